@@ -1,0 +1,1 @@
+"""What people see in a notebook: magics, progress bars and JupyterLab."""

@@ -1,0 +1,25 @@
+"""Sizes past which input is refused with `LimitError`. Each is far above real use."""
+
+MIB = 1024**2
+GIB = 1024**3
+
+RECORD_BYTES = 64 * MIB
+"""One line of a job's input or output, or of a data file."""
+
+FETCHED_ROWS = 20_000_000
+"""Rows that one query or `JobResult.frame` brings into pandas."""
+
+FETCHED_BYTES = 2 * GIB
+"""The same result, measured as Arrow holds it."""
+
+TASK_LOG_BYTES = 256 * MIB
+"""What one embedded task writes to its standard error."""
+
+TASK_OUTPUT_BYTES = 16 * GIB
+"""What one embedded task prints."""
+
+UNPACKED_BYTES = 8 * GIB
+"""The contents of one archive."""
+
+SQL_NESTING = 100
+"""Levels of parentheses and subqueries in one embedded statement."""

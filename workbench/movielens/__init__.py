@@ -1,0 +1,1 @@
+"""MovieLens releases: fetched, normalized and registered as tables."""

@@ -1,0 +1,220 @@
+"""The object that users hold, and the only place that chooses a back end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from workbench.errors import ProfileError
+from workbench.home import home_dir
+from workbench.progress import Progress, silent
+from workbench.settings import Profile
+from workbench.storage.directory import DirectoryStore
+from workbench.storage.filesystem import FileSystem
+from workbench.storage.paths import AnyPath
+from workbench.storage.scratch import Scratch
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from workbench.hive.client import Hive
+    from workbench.hive.table import Table
+    from workbench.movielens.loading import DataSet
+    from workbench.streaming.inspection.check import CheckReport
+    from workbench.streaming.inspection.trace import Trace
+    from workbench.streaming.request import StreamRequest
+    from workbench.streaming.result import JobResult
+    from workbench.streaming.runner import JobRunner
+
+Stage = AnyPath | Callable[..., Any]
+Inputs = AnyPath | Sequence[AnyPath]
+
+
+class Session:
+    """Files, jobs and SQL on one profile. Each service is first contacted when it is first used."""
+
+    def __init__(self, profile: Profile, *, progress: Progress = silent) -> None:
+        self.profile = profile
+        self._progress = progress
+        self._home = home_dir()
+        self._resources = ExitStack()
+        if profile.hdfs is None:
+            self.fs = FileSystem(DirectoryStore(self._home / "files"), locks=self._home / "locks")
+        else:
+            from workbench.storage.webhdfs import WebHdfsStore
+
+            self.fs = FileSystem(WebHdfsStore(profile.hdfs), locks=self._home / "locks")
+        self.scratch = Scratch(self.fs)
+        self._resources.callback(self.scratch.close)
+
+    @cached_property
+    def jobs(self) -> JobRunner:
+        from workbench.streaming.engine import Engine
+        from workbench.streaming.runner import JobRunner
+
+        engine: Engine
+        if self.profile.hdfs is None:
+            from workbench.streaming.embedded.engine import EmbeddedEngine
+
+            engine = EmbeddedEngine(self.fs)
+        elif self.profile.yarn is None:
+            raise ProfileError(f"Profile {self.profile.name!r} has no `yarn` section, so it cannot run jobs.")
+        else:
+            from workbench.streaming.yarn.engine import YarnEngine
+
+            engine = YarnEngine(self.profile, self.fs, self.scratch)
+        return JobRunner(self.fs, engine, python=self.profile.python, scratch=self.scratch, progress=self._progress)
+
+    @cached_property
+    def hive(self) -> Hive:
+        from workbench.hive.client import Hive
+        from workbench.hive.engine import SqlEngine
+
+        engine: SqlEngine
+        python = self.profile.python
+        if self.profile.hdfs is None:
+            from workbench.hive.embedded.engine import EmbeddedEngine
+
+            engine = EmbeddedEngine(self.fs, self._home / "catalog.sqlite", python=python, progress=self._progress)
+        elif self.profile.hive is None:
+            raise ProfileError(f"Profile {self.profile.name!r} has no `hive` section, so it cannot run SQL.")
+        else:
+            from workbench.hive.server.engine import ServerEngine
+
+            engine = ServerEngine(self.profile.hive, self.fs, self.scratch, python=python, progress=self._progress)
+        hive = Hive(engine, self.fs, self.scratch)
+        self._resources.callback(hive.close)
+        return hive
+
+    def load_movielens(
+        self, name: str = "ml-sample", source: AnyPath | None = None, *, rows: int | None = None
+    ) -> DataSet:
+        """Put a MovieLens release in the file system, with a database of external tables over it.
+
+        `source` is a local zip or folder to use instead of the download. `rows` sizes `synthetic`.
+        """
+        from workbench.movielens.loading import load
+
+        owner = self.fs.user if self.profile.shared else None
+        return load(self.fs, self.hive, name, source=source, rows=rows, owner=owner, progress=self._progress)
+
+    def stream(
+        self,
+        mapper: Stage | None = None,
+        reducer: Stage | None = None,
+        *,
+        input: Inputs,
+        output: AnyPath | None = None,
+        combiner: Stage | None = None,
+        mappers: int | None = None,
+        reducers: int | None = None,
+        files: Inputs = (),
+        archives: Inputs = (),
+        conf: Mapping[str, object] | None = None,
+        env: Mapping[str, str] | None = None,
+        name: str | None = None,
+        partitioner: str | None = None,
+        input_format: str | None = None,
+        python: str | None = None,
+        overwrite: bool = False,
+    ) -> JobResult:
+        """Run a Hadoop Streaming job. A stage is a script's path, a command or a function.
+
+        With no reducer the mapper's output is only sorted; `reducers=0` leaves it as it is.
+        With no `output` the result goes to scratch space, and lasts as long as the session.
+        """
+        request = _request(
+            mapper,
+            reducer,
+            input=input,
+            output=output,
+            combiner=combiner,
+            mappers=mappers,
+            reducers=reducers,
+            files=files,
+            archives=archives,
+            conf=conf,
+            env=env,
+            name=name,
+            partitioner=partitioner,
+            input_format=input_format,
+            python=python,
+            overwrite=overwrite,
+        )
+        return self.jobs.stream(request)
+
+    def stream_frames(
+        self, mapper: Callable[..., Any] | None = None, reducer: Callable[..., Any] | None = None, **options: Any
+    ) -> JobResult:
+        """`stream` with `DataFrame -> DataFrame` stages. `columns` names the input's, and `key` those to group by."""
+        from workbench.streaming.stages.frames import frame_request
+
+        return self.jobs.stream(frame_request(mapper, reducer, **options))
+
+    def trace(self, mapper: Stage | None = None, reducer: Stage | None = None, **options: Any) -> Trace:
+        """Show a few records going through split, map, shuffle and reduce. Takes `stream`'s arguments."""
+        from workbench.streaming.inspection.trace import trace
+
+        return trace(self.fs, mapper, reducer, **options)
+
+    def check_job(self, mapper: Stage | None = None, reducer: Stage | None = None, **options: Any) -> CheckReport:
+        """Tell whether a job's answer depends on how Hadoop happens to run it. Takes `stream`'s arguments."""
+        from workbench.streaming.inspection.check import check_job
+
+        return check_job(self.fs, mapper, reducer, **options)
+
+    def sql(
+        self, text: str, params: Mapping[str, object] | None = None, *, variables: Mapping[str, str] | None = None
+    ) -> pd.DataFrame | None:
+        """Run HiveQL statements and return the last one's rows. `%(name)s` binds `params[name]`."""
+        return self.hive.sql(text, params, variables=variables)
+
+    def use(self, data: DataSet | str) -> None:
+        """Make a data set's database, or a named one, current."""
+        self.hive.use(data if isinstance(data, str) else data.database)
+
+    def create_table(
+        self, name: str, location: AnyPath, columns: Mapping[str, str], *, overwrite: bool = False, **options: Any
+    ) -> Table:
+        """Put an external table over a directory or a job's output. `overwrite` never deletes data."""
+        return self.hive.create_table(name, location, columns, overwrite=overwrite, **options)
+
+    def write_table(self, name: str, frame: pd.DataFrame, *, overwrite: bool = False) -> Table:
+        """Store a DataFrame as a Hive table."""
+        return self.hive.write_table(name, frame, overwrite=overwrite)
+
+    def load_table(self, name: str, path: AnyPath, *, overwrite: bool = False, **options: Any) -> Table:
+        """Store a local CSV, TSV or Parquet file as a typed table that jobs can read too."""
+        return self.hive.load_table(name, path, overwrite=overwrite, **options)
+
+    def tables(self) -> pd.DataFrame:
+        """List the tables and views."""
+        return self.hive.tables()
+
+    def save(self, frame: pd.DataFrame, name: str) -> None:
+        """Show a result table. In a report run, also write it as `name.parquet` and `name.csv`."""
+        from workbench.saving import save
+
+        save(frame, name)
+
+    def close(self) -> None:
+        """End the Hive session and remove this session's scratch space."""
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        back_end = "embedded" if self.profile.hdfs is None else "Hadoop and Hive"
+        return f"<workbench session: profile {self.profile.name!r}, {back_end}>"
+
+
+def _request(mapper: Stage | None, reducer: Stage | None, **options: Any) -> StreamRequest:
+    from workbench.streaming.request import StreamRequest
+
+    return StreamRequest(mapper=mapper, reducer=reducer, **options)

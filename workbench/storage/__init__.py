@@ -1,0 +1,1 @@
+"""One file system over two stores: a directory, or HDFS."""
