@@ -1,0 +1,64 @@
+"""What the compiler needs from the engine around it, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from workbench.hive.types import Column
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+@dataclass(frozen=True)
+class CompiledQuery:
+    """A DuckDB `SELECT`, and Hive's names and types for its columns, matched by position.
+
+    Each value has the DuckDB type `values.duckdb_type` gives. A CHAR is held without its padding. Names may repeat.
+    """
+
+    sql: str
+    columns: Sequence[Column]
+
+
+@dataclass(frozen=True)
+class View:
+    """A stored query. Its bare table names belong to `database`; `names`, if given, renames its columns."""
+
+    text: str
+    database: str
+    names: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Transform:
+    """One `TRANSFORM`, `MAP` or `REDUCE`: feed `rows` to `command` in order, and read `columns` from what it prints."""
+
+    rows: CompiledQuery
+    command: str
+    columns: Sequence[Column]
+    last_takes_rest: bool
+    """With no `AS`, the columns are `key` and `value`, and `value` is everything after the first tab."""
+    input_format: str = ""
+    """The text of the `ROW FORMAT ...` clause before `USING`, if any."""
+    output_format: str = ""
+
+
+class Context(Protocol):
+    @property
+    def connection(self) -> DuckDBPyConnection:
+        """Where the query will run. The compiler evaluates constants and registers Python functions on it."""
+
+    @property
+    def database(self) -> str: ...
+
+    def setting(self, name: str) -> str | None:
+        """What `SET` gave this name in the session, if anything."""
+
+    def table(self, database: str, name: str) -> CompiledQuery | View | None:
+        """A table's rows, partition columns last, or a view; `None` if there is neither. Names are lower case."""
+
+    def transform(self, script: Transform) -> CompiledQuery:
+        """Run the script, and give a query over its output."""
