@@ -1,5 +1,7 @@
 """Sizes past which input is refused with `LimitError`. Each is far above real use."""
 
+from workbench.errors import LimitError
+
 MIB = 1024**2
 GIB = 1024**3
 
@@ -23,3 +25,8 @@ UNPACKED_BYTES = 8 * GIB
 
 SQL_NESTING = 100
 """Levels of parentheses and subqueries in one embedded statement."""
+
+
+def check_record(size: int, where: str) -> None:
+    if size > RECORD_BYTES:
+        raise LimitError(f"A line of {where} is longer than the limit of {RECORD_BYTES // MIB} MiB. Is it a text file?")

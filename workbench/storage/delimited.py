@@ -1,0 +1,47 @@
+"""Hive's and Hadoop's plain text rows (no quoting, `\\N` for NULL) to and from Arrow."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.errors import DataError
+
+NULL = "\\N"
+
+
+def to_text(table: pa.Table, delimiter: str = "\t") -> pa.Buffer:
+    """One line for each row. Columns that aren't strings are spelled as Arrow casts them."""
+    if not table.num_rows:
+        return pa.py_buffer(b"")
+    cells = [_cells(table.column(index), name, delimiter) for index, name in enumerate(table.column_names)]
+    rows = pc.binary_join_element_wise(*cells, _large(delimiter))
+    lines = pc.binary_join_element_wise(rows, _large(""), _large("\n")).combine_chunks()
+    _, offsets, data = lines.buffers()
+    return data[: memoryview(offsets).cast("q")[len(lines)]]
+
+
+def from_text(data: bytes, delimiter: str = "\t") -> list[pa.Array]:
+    """The string columns of whole lines. Short rows are filled with NULL, and bad UTF-8 becomes U+FFFD."""
+    if not data:
+        return []
+    text = data.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n")
+    rows = pc.split_pattern(pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten(), delimiter)
+    width = pc.max(pc.list_value_length(rows)).as_py()
+    padded = pc.list_slice(rows, 0, width, return_fixed_size_list=True)
+    columns = (pc.list_element(padded, index) for index in range(width))
+    return [pc.if_else(pc.equal(column, NULL), None, column) for column in columns]
+
+
+def _cells(column: pa.ChunkedArray, name: str, delimiter: str) -> pa.ChunkedArray:
+    cells = column.cast(pa.large_string())
+    if not pa.types.is_integer(column.type):
+        broken = pc.match_substring_regex(cells, rf"[\r\n]|\Q{delimiter}\E")
+        if (row := pc.index(broken, True).as_py()) >= 0:
+            raise DataError(
+                f"Column {name!r} holds {cells[row].as_py()[:80]!r}. "
+                f"A field of a text row can hold neither {delimiter!r} nor a line break."
+            )
+    return cells.fill_null(_large(NULL))
+
+
+def _large(text: str) -> pa.Scalar:
+    return pa.scalar(text, pa.large_string())

@@ -1,0 +1,46 @@
+"""HDFS's rules for names, which the embedded file system follows too."""
+
+import errno
+import os
+import re
+
+AnyPath = str | os.PathLike[str]
+
+_URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):(?://[^/]*|(?=/))(.*)", re.DOTALL)
+
+
+def path_error(code: int, path: str, reason: str | None = None) -> OSError:
+    """The standard `OSError` subclass for an errno."""
+    return OSError(code, reason or os.strerror(code), path)
+
+
+def absolute(path: AnyPath, home: str) -> str:
+    """The one spelling of a path or `hdfs:` URI. Relative paths start at `home`."""
+    given = text = os.fspath(path)
+    if not text:
+        raise path_error(errno.EINVAL, given, "The path is empty")
+    if uri := _URI.fullmatch(text):
+        if uri[1].lower() != "hdfs":
+            raise path_error(errno.EINVAL, given, "Only paths and hdfs: URIs work here; `put` copies a local file in")
+        text = uri[2] or "/"
+    names: list[str] = []
+    for name in (text if text.startswith("/") else f"{home}/{text}").split("/"):
+        if ":" in name or "\0" in name:
+            raise path_error(errno.EINVAL, given, "HDFS allows no ':' or NUL in a name")
+        if name == "..":
+            if not names:
+                raise path_error(errno.EINVAL, given, "The path leads above the root")
+            names.pop()
+        elif name not in ("", "."):
+            names.append(name)
+    return "/" + "/".join(names)
+
+
+def is_hidden(path: str) -> bool:
+    """Whether jobs and tables skip this file, as they do `_SUCCESS`."""
+    return path.rpartition("/")[2].startswith(("_", "."))
+
+
+def is_within(path: str, directory: str) -> bool:
+    """Whether `path` is `directory` or lies below it. Both are absolute."""
+    return path == directory or path.startswith(directory.rstrip("/") + "/")
