@@ -1,0 +1,122 @@
+"""HTTP to a cluster: time limits, host remapping, TLS, Kerberos and NameNode failover."""
+
+import ipaddress
+import ssl
+from fnmatch import fnmatchcase
+from typing import Any
+from urllib.parse import urlsplit
+
+import hdfs
+import requests
+from requests.adapters import HTTPAdapter
+from requests.auth import AuthBase
+
+from workbench.errors import ProfileError, ServiceError
+from workbench.settings import HdfsSettings, WebSettings
+
+_CONNECT_SECONDS = 10
+_POOL_SIZE = 32
+
+
+def hdfs_client(settings: HdfsSettings) -> hdfs.Client:
+    """Tries each NameNode in turn, and stays with the one that is active."""
+    return _LiteralPathClient(";".join(dict.fromkeys(settings.urls)), session=http_session(settings))
+
+
+def http_session(settings: WebSettings) -> requests.Session:
+    session = requests.Session()
+    # ~/.netrc is not meant for these servers, and the adapter looks after proxies.
+    session.trust_env = False
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, _Adapter(settings))
+    if settings.kerberos:
+        session.auth = kerberos_auth()
+    else:
+        session.params = {"user.name": settings.user}
+    # Servers that guard against forged browser requests ask for this header, whatever its value.
+    session.headers["X-XSRF-HEADER"] = "workbench"
+    return session
+
+
+def kerberos_auth(service: str = "HTTP") -> AuthBase:
+    """SPNEGO with the ticket that `kinit` left."""
+    try:
+        from requests_gssapi import HTTPSPNEGOAuth
+    except ImportError:
+        raise ProfileError(
+            "This profile uses Kerberos, which is an extra. In the project's folder run: pip install '.[kerberos]'"
+        ) from None
+    return HTTPSPNEGOAuth(target_name=service)
+
+
+def connection_error(service: str, error: requests.RequestException) -> ServiceError:
+    """Names the address that failed, the cause and the fix. `service` is, say, "the NameNode"."""
+    address = urlsplit(error.request.url or "").netloc if error.request is not None else "its address"
+    causes = _causes(error)
+    if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
+        why = "its TLS certificate is not trusted for that name. Check the host, and name its authority in `ca_file`"
+    elif isinstance(error, requests.exceptions.SSLError):
+        why = "the TLS handshake failed. If the port serves plain HTTP, start its address with http://"
+    elif any(type(cause).__name__ == "NameResolutionError" for cause in causes):
+        why = "that name is unknown on this machine. Correct it, or map it to one that works in the profile's `hosts`"
+    elif any(isinstance(cause, ConnectionRefusedError) for cause in causes):
+        why = "the port is closed. Start the service or the tunnel to it, or correct the port in the profile"
+    elif isinstance(error, requests.Timeout):
+        why = "it did not answer in time. Check the network, map the address in `hosts`, or raise `timeout`"
+    else:
+        why = "the connection broke. Check that the service is running, and that this is its web port and scheme"
+    return ServiceError(f"Cannot reach {service} at {address}: {why}.", detail=str(error))
+
+
+def _causes(error: BaseException | None) -> list[BaseException]:
+    return [] if error is None else [error, *_causes(error.__cause__ or error.__context__)]
+
+
+class _LiteralPathClient(hdfs.Client):
+    def resolve(self, hdfs_path: str) -> str:
+        """Paths arrive absolute, and a name such as `#LATEST` means itself."""
+        return hdfs_path
+
+
+class _Adapter(HTTPAdapter):
+    """Connects where `hosts` says. The URL keeps the cluster's own name, which TLS and Kerberos both check."""
+
+    def __init__(self, settings: WebSettings) -> None:
+        super().__init__(pool_maxsize=_POOL_SIZE)
+        self._settings = settings
+        self._proxies = requests.utils.getproxies()
+
+    def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> requests.Response:
+        settings, url = self._settings, urlsplit(request.url or "")
+        options["timeout"] = options.get("timeout") or (min(_CONNECT_SECONDS, settings.timeout), settings.timeout)
+        options["verify"] = str(settings.ca_file) if settings.ca_file else True
+        host = url.hostname or ""
+        if self._target(host, url.port):
+            request = request.copy()
+            request.headers["Host"] = url.netloc
+        elif self._proxies and not _is_loopback(host):
+            options["proxies"] = requests.utils.get_environ_proxies(request.url)
+        return super().send(request, *args, **options)
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        address, options = super().build_connection_pool_key_attributes(request, verify, cert)
+        if target := self._target(address["host"], address["port"]):
+            if address["scheme"] == "https":
+                options = {**options, "server_hostname": address["host"]}
+            parts = urlsplit(f"//{target}")
+            address = {**address, "host": parts.hostname, "port": parts.port or address["port"]}
+        return address, options
+
+    def _target(self, host: str, port: int | None) -> str | None:
+        """The first entry that matches."""
+        for pattern, target in self._settings.hosts.items():
+            if fnmatchcase(f"{host}:{port}" if ":" in pattern else host, pattern.lower()):
+                return target
+        return None
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
