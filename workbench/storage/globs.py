@@ -1,6 +1,7 @@
 """Hadoop's glob syntax: `*`, `?`, `[a-z]`, `[^a]`, `{a,b}`, and a backslash before a literal character."""
 
 import errno
+import itertools
 import re
 
 from workbench.storage.paths import path_error
@@ -25,7 +26,7 @@ def alternatives(pattern: str) -> list[str]:
             depth -= 1
             if not depth:
                 before, after = pattern[: cuts[0]], pattern[cuts[-1] + 1 :]
-                choices = [pattern[start + 1 : end] for start, end in zip(cuts, cuts[1:], strict=False)]
+                choices = [pattern[start + 1 : end] for start, end in itertools.pairwise(cuts)]
                 return [whole for choice in choices for whole in alternatives(before + choice + after)]
     if depth:
         raise path_error(errno.EINVAL, pattern, "The pattern has an unclosed '{'")
