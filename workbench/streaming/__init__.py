@@ -1,0 +1,1 @@
+"""Hadoop Streaming jobs: one description, shared checks and staging, two engines."""

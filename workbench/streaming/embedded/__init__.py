@@ -1,0 +1,1 @@
+"""Runs streaming jobs on this machine, with the results that Hadoop gives."""

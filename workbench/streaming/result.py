@@ -1,0 +1,62 @@
+"""What a finished job gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from workbench.streaming.arguments import hadoop_command
+from workbench.streaming.engine import Counters, TaskReport
+from workbench.streaming.job import Job
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from workbench.storage.filesystem import FileSystem
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class JobResult:
+    """Stands for its output directory wherever a path is accepted."""
+
+    job: Job
+    """As it was staged for the engine, but with the user's own paths."""
+    job_id: str
+    elapsed: float
+    """Seconds."""
+    counters: Counters
+    tasks: Sequence[TaskReport]
+    logs: Mapping[str, str]
+    """Each task's standard error, by task id."""
+    fs: FileSystem
+
+    @property
+    def output(self) -> str:
+        return self.job.output
+
+    @property
+    def command(self) -> str:
+        """The Hadoop command line that this job stands for."""
+        return hadoop_command(self.job)
+
+    def head(self, lines: int = 10) -> list[str]:
+        """The output's first lines, without their line ends."""
+        raise NotImplementedError
+
+    def frame(self, columns: Sequence[str] | Mapping[str, str] | None = None) -> pd.DataFrame:
+        raise NotImplementedError
+
+    def __fspath__(self) -> str:
+        return self.output
+
+    def __str__(self) -> str:
+        return self.output
+
+    def __repr__(self) -> str:
+        return f"<job {self.job.name or self.job_id}: {len(self.tasks)} tasks, {self.elapsed:.2f} s, in {self.output}>"
+
+    def _repr_html_(self) -> str:
+        from workbench.streaming.display import job_html
+
+        return job_html(self)
