@@ -62,9 +62,12 @@ def command(*arguments: str | os.PathLike[str], **options: Any) -> bytes:
 @contextmanager
 def embedded() -> Iterator[tuple[Session, Path]]:
     """A session in a new home, which child processes inherit, and a folder for the peer's files."""
-    with tempfile.TemporaryDirectory(prefix="benchmark-") as folder, _environment(f"{folder}/home", "local"):
-        with workbench.connect() as session:
-            yield session, Path(folder)
+    with (
+        tempfile.TemporaryDirectory(prefix="benchmark-") as folder,
+        _environment(f"{folder}/home", "local"),
+        workbench.connect() as session,
+    ):
+        yield session, Path(folder)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import os
 import posixpath
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -73,14 +73,14 @@ class DirectoryStore:
         stream.seek(offset)
         return stream
 
-    def create(self, path: str, content: BinaryIO) -> None:
+    def create(self, path: str, content: Iterable[bytes]) -> None:
         local = self.local_path(path)
         with _reported_as(path):
             if not os.path.exists(parent := os.path.dirname(local)):
                 os.makedirs(parent, exist_ok=True)
             file = open(local, "xb")  # noqa: SIM115
         with file:
-            shutil.copyfileobj(content, file, MIB)
+            file.writelines(content)
 
     def _entry(self, path: str) -> str:
         """Like `local_path`, but names a link itself and not what it points to."""

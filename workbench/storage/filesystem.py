@@ -17,7 +17,7 @@ from workbench.storage import codecs, globs, paths, transfers
 from workbench.storage.directory import DirectoryStore
 from workbench.storage.locks import Locks
 from workbench.storage.paths import AnyPath, path_error
-from workbench.storage.store import FileStatus, Store
+from workbench.storage.store import FileStatus, Store, chunks
 from workbench.storage.swapping import DRAFT_PREFIX, Swapper
 
 
@@ -182,7 +182,7 @@ class FileSystem:
 
     def write_stream(self, path: AnyPath, content: BinaryIO, *, overwrite: bool = False) -> None:
         with self._writing(self.absolute(path), False, overwrite) as draft:
-            self.store.create(draft, content)
+            self.store.create(draft, chunks(content))
 
     def head(self, path: AnyPath, lines: int = 10) -> str:
         """The first lines of a file, or of a directory's data files, decompressed."""
@@ -246,4 +246,4 @@ class FileSystem:
         with self._writing(self.absolute(path), False, overwrite) as draft, tempfile.NamedTemporaryFile() as spool:
             with open(spool.name, "w" if encoding else "wb", encoding=encoding) as file:
                 yield file
-            self.store.create(draft, cast(BinaryIO, spool))
+            self.store.create(draft, chunks(cast(BinaryIO, spool)))

@@ -1,8 +1,11 @@
 """The few operations that a back end supplies; `FileSystem` builds every verb from them."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import BinaryIO, Protocol
+
+from workbench.limits import MIB
 
 
 @dataclass(frozen=True)
@@ -49,5 +52,9 @@ class Store(Protocol):
 
     def open(self, path: str, offset: int = 0) -> BinaryIO: ...
 
-    def create(self, path: str, content: BinaryIO) -> None:
+    def create(self, path: str, content: Iterable[bytes]) -> None:
         """Write a new file, and its parents."""
+
+
+def chunks(stream: BinaryIO) -> Iterator[bytes]:
+    return iter(lambda: stream.read(MIB), b"")

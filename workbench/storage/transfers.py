@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from workbench.limits import MIB
 from workbench.storage.paths import absolute, path_error
-from workbench.storage.store import FileStatus, Store
+from workbench.storage.store import FileStatus, Store, chunks
 
 Item = TypeVar("Item")
 
@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 def upload(store: Store, source: Path, target: str) -> None:
     def send(names: tuple[str, str]) -> None:
         with open(names[0], "rb") as content:
-            store.create(names[1], content)
+            store.create(names[1], chunks(content))
 
     if not source.is_dir():
         send((str(source), target))
@@ -44,7 +44,7 @@ def download(store: Store, tree: Iterable[FileStatus], target: Path) -> None:
 def copy(store: Store, tree: Iterable[FileStatus], target: str) -> None:
     def duplicate(names: tuple[str, str]) -> None:
         with store.open(names[0]) as content:
-            store.create(names[1], content)
+            store.create(names[1], chunks(content))
 
     _for_each(store, duplicate, _mirror(tree, target, store.make_directories))
 

@@ -3,7 +3,7 @@
 import errno
 import io
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from typing import Any, BinaryIO
@@ -39,8 +39,6 @@ class WebHdfsStore:
     def __init__(self, settings: HdfsSettings) -> None:
         self.user = settings.user
         self._client = hdfs_client(settings)
-        # Our paths are absolute already, and the package would expand `#LATEST` in them.
-        self._client.resolve = lambda path: path
 
     def stat(self, path: str) -> FileStatus:
         with _translated(path):
@@ -73,9 +71,9 @@ class WebHdfsStore:
     def open(self, path: str, offset: int = 0) -> BinaryIO:
         return io.BufferedReader(_Download(self._client, path, offset), MIB // 4)
 
-    def create(self, path: str, content: BinaryIO) -> None:
+    def create(self, path: str, content: Iterable[bytes]) -> None:
         with _translated(path):
-            self._client.write(path, iter(lambda: content.read(MIB), b""))
+            self._client.write(path, iter(content))
 
 
 class _Download(io.RawIOBase):

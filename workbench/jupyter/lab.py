@@ -1,0 +1,33 @@
+"""Starting JupyterLab."""
+
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from workbench.shipped import WELCOME, copy_notebooks
+
+
+def open_lab(directory: Path | None, jupyter_options: list[str]) -> NoReturn:
+    """Become a Jupyter server on `directory`, which first gets a copy of the notebooks if it has none."""
+    if directory is None:
+        filled = (folder for folder in (Path(), Path("notebooks")) if (folder / WELCOME).exists())
+        directory = next(filled, Path("workbench-notebooks"))
+    if not (directory / WELCOME).exists():
+        copy_notebooks(directory)
+        print(f"Your copy of the notebooks is in {directory.resolve()}", flush=True)
+    defaults = {
+        "--ip": "127.0.0.1",
+        "--ServerApp.root_dir": str(directory.resolve()),
+        "--LabApp.default_url": f"/lab/tree/{WELCOME}",
+        # Neither should call out from a classroom with no network.
+        "--LabApp.news_url": "None",
+        "--LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+        "--ServerApp.allow_root": "True",
+    }
+    given = {option.partition("=")[0] for option in jupyter_options}
+    options = [f"{name}={value}" for name, value in defaults.items() if name not in given]
+    # The kernel and shell cells must find this interpreter and this `workbench`, activated or not.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    environment = {**os.environ, "PATH": path, "JUPYTER_PREFER_ENV_PATH": "1"}
+    os.execve(sys.executable, [sys.executable, "-m", "jupyterlab", *options, *jupyter_options], environment)
