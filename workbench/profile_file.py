@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from workbench.errors import ProfileError
-from workbench.settings import HdfsSettings, HiveSettings, Profile, YarnSettings
+from workbench.settings import ENVIRONMENT_NAME, HdfsSettings, HiveSettings, Profile, YarnSettings
 
 Table = dict[str, Any]
 
@@ -66,7 +66,7 @@ class ProfileFile:
             return TypeAdapter(Profile).validate_python(
                 {
                     "name": name,
-                    "python": table.get("python", "environment/bin/python" if packed else "python3"),
+                    "python": table.get("python", f"{ENVIRONMENT_NAME}/bin/python" if packed else "python3"),
                     "shared": table.get("shared", True),
                     **services,
                 }

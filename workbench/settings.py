@@ -11,6 +11,9 @@ from urllib.parse import urlsplit
 
 from workbench.errors import ProfileError
 
+ENVIRONMENT_NAME = "environment"
+"""The folder in which a task finds the profile's packed environment."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class ServiceSettings:
@@ -67,7 +70,7 @@ class YarnSettings(WebSettings):
     """What stands for `hadoop jar hadoop-streaming.jar`, where there is no `hadoop` script."""
     queue: str | None = None
     environment: str | None = None
-    """A packed Python environment, local or an `hdfs://` URI, that tasks find unpacked as `environment`."""
+    """A packed Python environment, on this machine or as an `hdfs://` URI."""
     conf: dict[str, str] = field(default_factory=dict)
     """Properties for every job. A job's own take priority."""
 

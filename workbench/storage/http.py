@@ -24,9 +24,8 @@ def hdfs_client(settings: HdfsSettings) -> hdfs.Client:
 
 
 def http_session(settings: WebSettings) -> requests.Session:
-    session = requests.Session()
-    # ~/.netrc is not meant for these servers, and the adapter looks after proxies.
-    session.trust_env = False
+    """Raises `ServiceError` when a server turns the user away."""
+    session = _Session(settings)
     for scheme in ("http://", "https://"):
         session.mount(scheme, _Adapter(settings))
     if settings.kerberos:
@@ -68,6 +67,17 @@ def connection_error(service: str, error: requests.RequestException) -> ServiceE
     return ServiceError(f"Cannot reach {service} at {address}: {why}.", detail=str(error))
 
 
+def _rejection(reply: requests.Response, settings: WebSettings) -> ServiceError:
+    address = urlsplit(reply.url).netloc
+    if "negotiate" not in reply.headers.get("WWW-Authenticate", "").lower():
+        why = f"does not accept the user {settings.user!r}. Correct `user` in the profile"
+    elif settings.kerberos:
+        why = "wants a Kerberos ticket, and none was accepted. Run `kinit`, and use the host name of its principal"
+    else:
+        why = "wants Kerberos. Set `kerberos = true` in the profile, and run `kinit`"
+    return ServiceError(f"{address} {why}.", detail=reply.text)
+
+
 def _causes(error: BaseException | None) -> list[BaseException]:
     return [] if error is None else [error, *_causes(error.__cause__ or error.__context__)]
 
@@ -76,6 +86,19 @@ class _LiteralPathClient(hdfs.Client):
     def resolve(self, hdfs_path: str) -> str:
         """Paths arrive absolute, and a name such as `#LATEST` means itself."""
         return hdfs_path
+
+
+class _Session(requests.Session):
+    def __init__(self, settings: WebSettings) -> None:
+        super().__init__()
+        self._settings = settings
+        self.trust_env = False  # ~/.netrc is not meant for these servers, and the adapter looks after proxies.
+
+    def request(self, *arguments: Any, **options: Any) -> requests.Response:
+        reply = super().request(*arguments, **options)
+        if reply.status_code == requests.codes.unauthorized:
+            raise _rejection(reply, self._settings)
+        return reply
 
 
 class _Adapter(HTTPAdapter):

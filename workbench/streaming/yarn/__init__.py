@@ -1,0 +1,1 @@
+"""Hadoop Streaming on YARN: the Java client submits a job, and the REST services tell how it goes."""
