@@ -9,21 +9,14 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from workbench.errors import QueryError
 
-if TYPE_CHECKING:
-    from workbench.hive.types import Column
-
 _DOUBLE_DIGITS = 17
-
-
-def is_nested(column: Column) -> bool:
-    return column.type.name in ("ARRAY", "MAP", "STRUCT")
 
 
 def to_python(values: pa.ChunkedArray) -> list[Any]:

@@ -92,5 +92,12 @@ class Table:
             first = self.head()
         except WorkbenchError as error:
             return f"{title}{markup.table(header, [])}<pre>Its rows cannot be shown: {markup.text(error)}</pre>"
-        rows = first.astype(object).where(first.notna(), "NULL").itertuples(index=False)
-        return title + markup.table(header, rows) + ("" if len(first) else "<p>It has no rows.</p>")
+        return title + markup.table(header, shown_rows(first)) + ("" if len(first) else "<p>It has no rows.</p>")
+
+
+def shown_rows(frame: pd.DataFrame) -> list[tuple[object, ...]]:
+    """With NULL for each kind of missing value, and no midnight after a date."""
+    cells = frame.astype(object)
+    for name, values in frame.select_dtypes("datetime").items():
+        cells[name] = values.astype(str)
+    return list(cells.where(frame.notna(), "NULL").itertuples(index=False, name=None))

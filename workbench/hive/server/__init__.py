@@ -1,0 +1,1 @@
+"""HiveServer2, through PyHive."""
