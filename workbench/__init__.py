@@ -21,6 +21,7 @@ from workbench.errors import (
 )
 from workbench.pool import mapreduce
 from workbench.shipped import job_script
+from workbench.streaming.stages.task.reporting import count, status
 
 if TYPE_CHECKING:
     from workbench.session import Session
@@ -39,8 +40,10 @@ __all__ = [
     "UsageError",
     "WorkbenchError",
     "connect",
+    "count",
     "job_script",
     "mapreduce",
+    "status",
 ]
 
 

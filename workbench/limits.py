@@ -26,6 +26,9 @@ UNPACKED_BYTES = 8 * GIB
 SQL_NESTING = 100
 """Levels of parentheses and subqueries in one embedded statement."""
 
+BATCH_RUNS = 1000
+"""Runs in one batch of reports."""
+
 
 def check_record(size: int, where: str) -> None:
     if size > RECORD_BYTES:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from workbench.errors import ProfileError
 from workbench.home import home_dir
 from workbench.progress import Progress, silent
+from workbench.saving import record, save
 from workbench.settings import Profile
 from workbench.storage.directory import DirectoryStore
 from workbench.storage.filesystem import FileSystem
@@ -48,6 +50,8 @@ class Session:
             self.fs = FileSystem(WebHdfsStore(profile.hdfs), locks=self._home / "locks")
         self.scratch = Scratch(self.fs)
         self._resources.callback(self.scratch.close)
+        self._back_end = "embedded" if profile.hdfs is None else "Hadoop and Hive"
+        record("profile", name=profile.name, back_end=self._back_end)
 
     @cached_property
     def jobs(self) -> JobRunner:
@@ -98,7 +102,9 @@ class Session:
         from workbench.movielens.loading import load
 
         owner = self.fs.user if self.profile.shared else None
-        return load(self.fs, self.hive, name, source=source, rows=rows, owner=owner, progress=self._progress)
+        data = load(self.fs, self.hive, name, source=source, rows=rows, owner=owner, progress=self._progress)
+        record("data", name=data.name, origin=data.origin, rows=data.rows)
+        return data
 
     def stream(
         self,
@@ -125,9 +131,11 @@ class Session:
         With no reducer the mapper's output is only sorted; `reducers=0` leaves it as it is.
         With no `output` the result goes to scratch space, and lasts as long as the session.
         """
-        request = _request(
-            mapper,
-            reducer,
+        from workbench.streaming.request import StreamRequest
+
+        request = StreamRequest(
+            mapper=mapper,
+            reducer=reducer,
             input=input,
             output=output,
             combiner=combiner,
@@ -143,7 +151,7 @@ class Session:
             python=python,
             overwrite=overwrite,
         )
-        return self.jobs.stream(request)
+        return self._run(request)
 
     def stream_frames(
         self, mapper: Callable[..., Any] | None = None, reducer: Callable[..., Any] | None = None, **options: Any
@@ -151,7 +159,7 @@ class Session:
         """`stream` with `DataFrame -> DataFrame` stages. `columns` names the input's, and `key` those to group by."""
         from workbench.streaming.stages.frames import frame_request
 
-        return self.jobs.stream(frame_request(mapper, reducer, **options))
+        return self._run(frame_request(self.fs, mapper, reducer, **options))
 
     def trace(self, mapper: Stage | None = None, reducer: Stage | None = None, **options: Any) -> Trace:
         """Show a few records going through split, map, shuffle and reduce. Takes `stream`'s arguments."""
@@ -187,7 +195,9 @@ class Session:
 
     def load_table(self, name: str, path: AnyPath, *, overwrite: bool = False, **options: Any) -> Table:
         """Store a local CSV, TSV or Parquet file as a typed table that jobs can read too."""
-        return self.hive.load_table(name, path, overwrite=overwrite, **options)
+        table = self.hive.load_table(name, path, overwrite=overwrite, **options)
+        record("data", name=name, origin=f"The file {Path(path).name}.", rows={})
+        return table
 
     def tables(self) -> pd.DataFrame:
         """List the tables and views."""
@@ -195,8 +205,6 @@ class Session:
 
     def save(self, frame: pd.DataFrame, name: str) -> None:
         """Show a result table. In a report run, also write it as `name.parquet` and `name.csv`."""
-        from workbench.saving import save
-
         save(frame, name)
 
     def close(self) -> None:
@@ -210,11 +218,9 @@ class Session:
         self.close()
 
     def __repr__(self) -> str:
-        back_end = "embedded" if self.profile.hdfs is None else "Hadoop and Hive"
-        return f"<workbench session: profile {self.profile.name!r}, {back_end}>"
+        return f"<workbench session: profile {self.profile.name!r}, {self._back_end}>"
 
-
-def _request(mapper: Stage | None, reducer: Stage | None, **options: Any) -> StreamRequest:
-    from workbench.streaming.request import StreamRequest
-
-    return StreamRequest(mapper=mapper, reducer=reducer, **options)
+    def _run(self, request: StreamRequest) -> JobResult:
+        result = self.jobs.stream(request)
+        record("job", name=request.name or "streaming job", seconds=result.elapsed)
+        return result

@@ -14,6 +14,7 @@ from workbench.movielens import sources
 from workbench.movielens.releases import RELEASES, TABLES, Layout
 from workbench.progress import Advance, Progress
 from workbench.storage.filesystem import FileSystem
+from workbench.storage.locks import digest
 from workbench.storage.paths import AnyPath
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ NAMES = ("ml-sample", *RELEASES, "synthetic")
 _SYNTHETIC_ROWS = 1_000_000
 _MANIFEST = "_manifest.json"
 _PART = "part-00000"
+
+Manifest = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -61,14 +64,16 @@ def load(
     """`owner` goes into the database's name, where others share the metastore."""
     name = _checked_name(name, source, rows)
     rows = int(rows or _SYNTHETIC_ROWS)
-    label = f"{name}-{rows}" if name == "synthetic" else name
-    folder = _Folder(fs, f"{fs.home}/movielens/{label}")
-    database = re.sub(r"[^a-z0-9]", "_", (f"{owner}_{label}" if owner else label).lower())
+    folder = _Folder(fs, f"{name}-{rows}" if name == "synthetic" else name)
     with fs.locks.exclusive(folder.path):
         if source:
-            manifest = _load_files(folder, name, Path(source).expanduser(), progress, official=False)
+            folder, manifest = _load_files(folder, name, Path(source).expanduser(), progress, official=False)
+        elif found := folder.manifest():
+            manifest = found
         else:
-            manifest = folder.manifest() or _load_default(folder, name, rows, progress)
+            folder, manifest = _load_default(folder, name, rows, progress)
+        fs.locks.hold(folder.path)
+        database = re.sub(r"[^a-z0-9]", "_", (f"{owner}_{folder.label}" if owner else folder.label).lower())
         paths = {table: f"{folder.path}/{table}" if table in manifest["rows"] else None for table in TABLES}
         hive.sql(f"CREATE DATABASE IF NOT EXISTS `{database}`")
         for table, path in paths.items():
@@ -99,31 +104,41 @@ def _checked_name(given: str, source: AnyPath | None, rows: int | None) -> str:
     return name
 
 
-def _load_default(folder: _Folder, name: str, rows: int, progress: Progress) -> dict[str, Any]:
+def _load_default(folder: _Folder, name: str, rows: int, progress: Progress) -> tuple[_Folder, Manifest]:
     if name == "ml-sample":
         from workbench.movielens import sample
 
-        return folder.write(sample.tables(), "Real MovieLens ratings by GroupLens, from the R package dslabs.")
+        return folder, folder.write(sample.tables(), "Real MovieLens ratings by GroupLens, from the R package dslabs.")
     if name == "synthetic":
         from workbench.movielens import synthetic
 
         with progress("generate") as advance:
-            return folder.write(synthetic.tables(rows, advance), "Synthetic data: every film and rating is made up.")
+            return folder, folder.write(
+                synthetic.tables(rows, advance), "Synthetic data: every film and rating is made up."
+            )
     from workbench.movielens.fetching import fetch
 
     return _load_files(folder, name, fetch(RELEASES[name], progress), progress, official=True)
 
 
-def _load_files(folder: _Folder, name: str, source: Path, progress: Progress, *, official: bool) -> dict[str, Any]:
+def _load_files(
+    folder: _Folder, name: str, source: Path, progress: Progress, *, official: bool
+) -> tuple[_Folder, Manifest]:
     release = RELEASES[name]
     with sources.members(source, release) as members:
         fingerprint = " ".join(f"{table}:{member.size}:{member.crc}" for table, member in members.items())
-        if (manifest := folder.manifest()) and manifest["fingerprint"] == fingerprint:
-            return manifest
+        folder.fs.locks.release(folder.path)
+        manifest = folder.manifest()
+        if manifest and manifest["fingerprint"] != fingerprint and folder.fs.locks.is_held(folder.path):
+            # Another session is working on other files under this name, and must go on seeing them.
+            folder = _Folder(folder.fs, f"{name}-{digest(fingerprint)}")
+            manifest = folder.manifest()
+        if manifest and manifest["fingerprint"] == fingerprint:
+            return folder, manifest
         where = "its checksummed download" if official else f"the local copy {source.resolve().name}"
         with progress("load") as advance:
             tables = {table: _batches(members[table], release.layouts[table], table, advance) for table in members}
-            return folder.write(tables, f"MovieLens {name} by GroupLens, from {where}.", fingerprint)
+            return folder, folder.write(tables, f"MovieLens {name} by GroupLens, from {where}.", fingerprint)
 
 
 def _batches(member: sources.Member, layout: Layout, table: str, advance: Advance) -> Iterator[pa.Table]:
@@ -141,18 +156,22 @@ class _Folder:
     """A data set's directory, which is replaced as one."""
 
     fs: FileSystem
-    path: str
+    label: str
 
-    def manifest(self) -> dict[str, Any] | None:
+    @property
+    def path(self) -> str:
+        return f"{self.fs.home}/movielens/{self.label}"
+
+    def manifest(self) -> Manifest | None:
         """What was loaded here, unless its files have changed since."""
         try:
-            manifest: dict[str, Any] = json.loads(self.fs.read_bytes(f"{self.fs.stat(self.path).path}/{_MANIFEST}"))
+            manifest: Manifest = json.loads(self.fs.read_bytes(f"{self.fs.stat(self.path).path}/{_MANIFEST}"))
             intact = all(self._sizes(self.path, table) == [size] for table, size in manifest["bytes"].items())
         except FileNotFoundError:
             return None
         return manifest if intact else None
 
-    def write(self, tables: Mapping[str, Iterable[pa.Table]], origin: str, fingerprint: str = "") -> dict[str, Any]:
+    def write(self, tables: Mapping[str, Iterable[pa.Table]], origin: str, fingerprint: str = "") -> Manifest:
         from workbench.storage.delimited import to_text
 
         counts = dict.fromkeys(tables, 0)

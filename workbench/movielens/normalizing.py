@@ -43,6 +43,8 @@ class _Checker:
         if name == "year":
             return pc.struct_field(pc.extract_regex(self._rows["title"], _LAST_YEAR), "year")
         if name in self._rows.column_names:
+            swallowed_rows = pc.match_substring_regex(self._rows[name], r"\n(\d+[,;\t]|$)")
+            self._require(pc.invert(swallowed_rows), name, "one cell, with its quote closed")
             # A text row cannot hold these, and a few of GroupLens' tags do.
             return pc.replace_substring_regex(self._rows[name], r"[\t\r\n]", " ")
         return self._flagged_genres() if name == "genres" else self._coded_occupation()

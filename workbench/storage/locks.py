@@ -22,37 +22,46 @@ class Locks:
         # Sessions of other homes and machines share a cluster with ours, and we can't tell if they live.
         self._home_id = digest(f"{os.uname().nodename} {directory} {directory.stat().st_ino}")
         self._token = f"{self._home_id}{os.urandom(6).hex()}"
-        self._sign_of_life: BinaryIO | None = None
+        self._held: dict[str, BinaryIO] = {}
         self._guard = threading.Lock()
 
     @contextmanager
     def exclusive(self, name: str) -> Iterator[None]:
-        with (self._directory / digest(name)).open("ab") as file:
+        with self._path(f"exclusive {name}").open("ab") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
 
+    def hold(self, name: str) -> None:
+        """Mark `name` as in use until this session ends. Many sessions can hold one name."""
+        with self._guard:
+            if name not in self._held:
+                self._held[name] = self._path(name).open("ab")
+                fcntl.flock(self._held[name], fcntl.LOCK_SH)
+
+    def release(self, name: str) -> None:
+        if file := self._held.pop(name, None):
+            file.close()
+
+    def is_held(self, name: str) -> bool:
+        try:
+            with self._path(name).open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, FileNotFoundError) as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
     def session_token(self) -> str:
         """A word to put in the names of temporary files, by which `has_ended` can later judge them."""
-        with self._guard:
-            if self._sign_of_life is None:
-                self._sign_of_life = (self._directory / self._token).open("ab")
-                fcntl.flock(self._sign_of_life, fcntl.LOCK_EX)
+        self.hold(self._token)
         return self._token
 
     def has_ended(self, token: str) -> bool:
-        if not (token.startswith(self._home_id) and token.isalnum()):
-            return False
-        marker = self._directory / token
-        with marker.open("ab") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return False
-        marker.unlink(missing_ok=True)
-        return True
+        return token.startswith(self._home_id) and not self.is_held(token)
 
     def close(self) -> None:
-        if self._sign_of_life is not None:
-            (self._directory / self._token).unlink(missing_ok=True)
-            self._sign_of_life.close()
-            self._sign_of_life = None
+        self._path(self._token).unlink(missing_ok=True)
+        for name in list(self._held):
+            self.release(name)
+
+    def _path(self, name: str) -> Path:
+        return self._directory / digest(name)

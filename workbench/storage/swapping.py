@@ -24,7 +24,10 @@ class Swapper:
     @contextmanager
     def replacing(self, path: str, *, overwrite: bool) -> Iterator[str]:
         parent = posixpath.dirname(path)
-        self._store.make_directories(parent)
+        try:
+            self._store.make_directories(parent)
+        except FileExistsError:
+            raise path_error(errno.ENOTDIR, parent) from None
         self._sweep(parent)
         draft, retired = self._sibling(path), self._sibling(path)
         try:

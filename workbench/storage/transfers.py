@@ -26,7 +26,7 @@ def upload(store: Store, source: Path, target: str) -> None:
         return
     files = []
     for directory, names in _walk_local(str(source), ()):
-        remote = absolute(target + directory.removeprefix(str(source)), "/")
+        remote = absolute(f"{target}/{os.path.relpath(directory, source)}", "/")
         files += [(f"{directory}/{name}", absolute(f"{remote}/{name}", "/")) for name in names]
         if not names:
             store.make_directories(remote)

@@ -15,7 +15,7 @@ from hdfs import HdfsError
 from workbench.errors import ServiceError
 from workbench.limits import MIB
 from workbench.settings import HdfsSettings
-from workbench.storage.http import hdfs_client
+from workbench.storage.http import connection_error, hdfs_client
 from workbench.storage.paths import path_error
 from workbench.storage.store import FileStatus
 
@@ -112,13 +112,12 @@ def _translated(path: str) -> Iterator[None]:
         raise ServiceError(
             f"HDFS refused {path}: {sentence}\n`workbench doctor` names the fix.", detail=detail
         ) from None
-    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-        request = getattr(error, "request", None)
-        where = f" at {urllib3.util.parse_url(request.url).netloc}" if request is not None else ""
-        raise ServiceError(
-            f"HDFS{where} did not answer for {path} ({type(error).__name__}). `workbench doctor` names the fix.",
-            detail=str(error),
-        ) from error
+    except requests.RequestException as error:
+        # Only the NameNode's redirects name it.
+        at_datanode = error.request is not None and "namenoderpcaddress=" in (error.request.url or "")
+        raise connection_error("a DataNode" if at_datanode else "the NameNode", error) from error
+    except urllib3.exceptions.HTTPError as error:
+        raise ServiceError(f"A DataNode stopped sending {path}. Try again.", detail=str(error)) from error
 
 
 def _status(path: str, found: dict[str, Any]) -> FileStatus:

@@ -1,0 +1,67 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import workbench
+from tests.storage.faults import FAULTS, at_each_step
+
+
+def contents(fs, path):
+    return {file.name: fs.read_bytes(file) for file in fs.entries(path)}
+
+
+def make_folder(path, word):
+    path.mkdir()
+    for name in "ab":
+        (path / name).write_text(word)
+    return path
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_an_upload_cut_at_any_step_leaves_one_version_whole(wb, root, tmp_path, fault):
+    old, new = make_folder(tmp_path / "old", "old text"), make_folder(tmp_path / "new", "new text")
+    wb.fs.put(old, f"{root}/data")
+    seen = set()
+    for _ in at_each_step(fault, f"wb.fs.put({str(new)!r}, '{root}/data', overwrite=True)"):
+        with workbench.connect() as later:
+            found = contents(later.fs, f"{root}/data")
+            assert found in ({"a": b"old text", "b": b"old text"}, {"a": b"new text", "b": b"new text"})
+            seen.add(found["a"])
+            later.fs.put(old, f"{root}/data", overwrite=True)
+        assert [child.name for child in wb.fs.store.children(root)] == ["data"]
+    assert seen == {b"old text", b"new text"}
+
+
+def test_eight_sessions_replace_one_directory(wb, root, tmp_path):
+    def replace(number):
+        folder = make_folder(tmp_path / str(number), str(number))
+        with workbench.connect() as session:
+            for _ in range(4):
+                session.fs.put(folder, f"{root}/data", overwrite=True)
+                assert session.fs.exists(f"{root}/data")
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(replace, range(8)))
+    found = contents(wb.fs, f"{root}/data")
+    assert found.keys() == {"a", "b"}
+    assert found["a"] == found["b"]
+    assert [child.name for child in wb.fs.store.children(root)] == ["data"]
+
+
+def test_scratch_goes_with_its_session_and_clean_takes_only_the_dead(wb, cli):
+    write = "import os, workbench; wb = workbench.connect(); p = wb.scratch.new_path('x'); wb.fs.write_bytes(p, b'abc')"
+
+    def session_ending_with(code):
+        program = f"{write}; print(p, flush=True); {code}"
+        return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.strip()
+
+    wb.fs.write_bytes(alive := wb.scratch.new_path("mine"), b"x")
+    assert not wb.fs.exists(session_ending_with("pass"))
+    killed = session_ending_with("os.kill(os.getpid(), 9)")
+    cli("clean")
+    assert not wb.fs.exists(killed)
+    assert wb.fs.exists(alive)
+    wb.close()
+    assert not wb.fs.exists(alive)
