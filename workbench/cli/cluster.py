@@ -1,0 +1,121 @@
+"""`workbench cluster`: the bundled Hadoop and Hive."""
+
+import sys
+from collections import deque
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workbench.cli.common import new_app
+from workbench.cluster import control, foreground, jars
+from workbench.cluster.daemons import ROLES, daemon_names, role_of
+from workbench.cluster.layout import Layout
+from workbench.errors import ClusterError, UsageError
+from workbench.home import home_dir
+from workbench.jupyter.progress import progress_bar
+
+app = new_app()
+
+
+@app.callback()
+def cluster() -> None:
+    """Start, stop and inspect the bundled Hadoop and Hive."""
+
+
+@app.command()
+def up(
+    nodes: Annotated[
+        int | None, typer.Option(metavar="N", help="DataNode and NodeManager pairs. Default: as last time, at first 1.")
+    ] = None,
+    base_port: Annotated[
+        int | None,
+        typer.Option(metavar="PORT", help="Use the ports from this one up, or Hadoop's usual ones for 0. Remembered."),
+    ] = None,
+    source: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="DIR", exists=True, file_okay=False, help="Take the jars from here, not Maven."),
+    ] = None,
+) -> None:
+    """Start what is not running, and wait until each service answers."""
+    layout = control.up(home_dir(), nodes=nodes, base_port=base_port, source=source, progress=progress_bar)
+    print(f"The cluster is up, with {_nodes(layout.nodes)}. Use it with `--profile cluster`.")
+    for role in ("namenode", "resourcemanager", "historyserver", "hiveserver"):
+        print(f"  {ROLES[role].title:<17}{_link(layout, role)}")
+
+
+@app.command()
+def down() -> None:
+    """Stop the services and any running task. Files and tables are kept."""
+    control.down(home_dir())
+    print("The cluster is down. Its files and tables are kept.")
+
+
+@app.command()
+def status() -> None:
+    """Show each service. The exit status is 0 only if all of them answer."""
+    home = home_dir()
+    layout, found = Layout.stored(home), control.status(home)
+    for name, pid, problem in found:
+        title = " ".join([ROLES[role_of(name)].title, *name.split("-")[1:]])
+        print(
+            f"{title:<17}{problem or 'up':<15} {f'pid {pid}' if pid else '':<12}{_link(layout, name) if pid else ''}".rstrip()
+        )
+    ailing = [daemon for daemon in found if daemon.problem]
+    if not any(daemon.pid for daemon in found):
+        print("\nThe cluster is down. Start it with `workbench cluster up`.")
+    elif ailing:
+        fix = "workbench cluster down; workbench cluster up" if ailing[0].pid else "workbench cluster up"
+        print(f"\n`workbench cluster logs {ailing[0].name}` may say why. `{fix}` brings it back.")
+    else:
+        print(f"\nThe cluster is up, with {_nodes(layout.nodes)}.")
+    raise typer.Exit(1 if ailing else 0)
+
+
+@app.command()
+def logs(
+    service: Annotated[
+        str | None, typer.Argument(help="A role, or one daemon such as datanode-2. Default: all.")
+    ] = None,
+    lines: Annotated[int, typer.Option("--lines", "-n", min=0, help="How many of the last lines.")] = 40,
+) -> None:
+    """Show the end of the services' logs."""
+    layout = Layout.stored(home_dir())
+    names = daemon_names(layout)
+    chosen = [name for name in names if service is None or service.lower() in (name, role_of(name))]
+    if not chosen:
+        raise UsageError(f"There is no service {service!r}. The services are: {', '.join(names)}.")
+    paths = [path for path in map(layout.log, chosen) if path.exists()]
+    if not paths:
+        raise ClusterError("There are no logs yet. Start the cluster with `workbench cluster up`.")
+    for path in paths:
+        print(f"==> {path} <==")
+        with path.open(errors="replace") as log:
+            sys.stdout.writelines(deque(log, lines))
+
+
+@app.command()
+def fetch(
+    target: Annotated[
+        Path | None,
+        typer.Option("--to", metavar="DIR", file_okay=False, help="Also copy them here, for `up --from DIR`."),
+    ] = None,
+) -> None:
+    """Download Hadoop's and Hive's jars, and check their hashes."""
+    if target:
+        jars.export(target, progress_bar)
+    print(f"{len(jars.all_pinned())} jars are in {target or jars.fetch(progress=progress_bar)}.")
+
+
+@app.command()
+def run(role: Annotated[str, typer.Argument(help=f"One of: {', '.join(foreground.PARTS)}.")]) -> None:
+    """Run one role in the foreground, once the services that it needs answer."""
+    raise typer.Exit(foreground.run(home_dir(), role, announce=lambda text: print(text, file=sys.stderr)))
+
+
+def _nodes(count: int) -> str:
+    return "1 node" if count == 1 else f"{count} nodes"
+
+
+def _link(layout: Layout, daemon: str) -> str:
+    return f"jdbc:hive2://{layout.address(daemon)}" if daemon == "hiveserver" else f"{layout.url(daemon)}/"

@@ -1,0 +1,1 @@
+"""The bundled cluster: real Hadoop and Hive, run from their Maven jars."""
