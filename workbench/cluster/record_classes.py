@@ -20,8 +20,9 @@ _QUERIES = (
     "CREATE TABLE kept STORED AS ORC AS SELECT a, count(*) n, avg(b) m FROM lines GROUP BY a",
     "CREATE TABLE parts (a STRING) PARTITIONED BY (b INT) STORED AS PARQUET",
     "INSERT INTO parts VALUES ('a', 1)",
-    "SELECT a, rank() OVER (ORDER BY n) FROM kept LEFT JOIN parts USING (a) ORDER BY a LIMIT 3",
-    "SELECT * FROM lines LATERAL VIEW explode(split(a, ' ')) words WHERE a IN (SELECT a FROM kept)",
+    "SELECT k.a, rank() OVER (ORDER BY n) FROM kept k LEFT JOIN parts p ON k.a = p.a ORDER BY k.a LIMIT 3",
+    "SELECT * FROM lines LATERAL VIEW explode(split(a, ' ')) words",
+    "SELECT a FROM lines WHERE a IN (SELECT a FROM kept)",
     "DESCRIBE FORMATTED kept",
     "DROP TABLE parts",
 )
