@@ -7,6 +7,7 @@ import posixpath
 import re
 import threading
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from workbench.errors import LimitError, QueryError, UnsupportedError, UsageError
@@ -88,6 +89,11 @@ class Hive:
     def use(self, database: str) -> None:
         self.execute(f"USE `{checked_name(database, 'database')}`")
 
+    def set(self, key: str, value: str) -> None:
+        """`SET key=value`, whatever the value holds."""
+        text = f"SET {key}={value}"
+        self.execute_statement(Statement(text, text, 0))
+
     def current_database(self) -> str:
         with self._turn:
             if self._database is None:
@@ -150,7 +156,7 @@ class Hive:
     def close(self) -> None:
         self._engine.close()
 
-    def _store(self, name: str, rows: Rows, *, overwrite: bool, owns_files: bool) -> Table:
+    def _store(self, name: str, rows: AbstractContextManager[Rows], *, overwrite: bool, owns_files: bool) -> Table:
         from workbench.hive.loading.storing import store
 
         table_name = TableName.parse(name, self.current_database)

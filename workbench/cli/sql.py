@@ -1,0 +1,111 @@
+"""`workbench sql`: statements from the command line, a file, standard input or a prompt."""
+
+from __future__ import annotations
+
+import re
+import sys
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import workbench
+from workbench.cli.common import new_app
+from workbench.errors import DataError, UsageError, WorkbenchError
+from workbench.hive.statements import is_complete, split
+from workbench.home import home_dir
+
+if TYPE_CHECKING:
+    from workbench.hive.client import Hive
+
+app = new_app()
+_QUIT = re.compile(r"\s*(!?quit|!?exit|!q)\s*;?\s*", re.IGNORECASE)
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    tsv = "tsv"
+    json = "json"
+
+
+@app.command()
+def sql(
+    texts: Annotated[list[str] | None, Option("-e", "--execute", metavar="TEXT", help="Statements to run.")] = None,
+    files: Annotated[list[Path] | None, Option("-f", "--file", help="A script to run, before any -e.")] = None,
+    hivevar: Annotated[list[str] | None, Option(metavar="K=V", help="A value for ${hivevar:K} and ${K}.")] = None,
+    hiveconf: Annotated[list[str] | None, Option(metavar="K=V", help="A setting, also read by ${hiveconf:K}.")] = None,
+    database: Annotated[str | None, Option(metavar="NAME", help="The database to start in.")] = None,
+    output: Annotated[Format, Option("--format", help="How rows are printed.")] = Format.table,
+    encoding: Annotated[str, Option(help="Of the script.")] = "utf-8",
+) -> None:
+    """Run HiveQL and print each result. With no -e or -f, read standard input, or open a prompt at a terminal."""
+    scripts = [_decoded(path.read_bytes(), encoding, str(path)) for path in files or []] + (texts or [])
+    if not scripts and not sys.stdin.isatty():
+        scripts = [_decoded(sys.stdin.buffer.read(), encoding, "Standard input")]
+    settings = {f"hivevar:{key}": value for key, value in pairs(hivevar, "--hivevar").items()}
+    with workbench.connect() as wb:
+        for key, value in (pairs(hiveconf, "--hiveconf") | settings).items():
+            wb.hive.set(key, value)
+        if database:
+            wb.use(database)
+        with suppress(EOFError):
+            for script in scripts:
+                _run(wb.hive, script, output)
+            if not scripts:
+                _prompt(wb.hive, output, wb.profile.name)
+
+
+def pairs(assignments: list[str] | None, option: str) -> dict[str, str]:
+    if malformed := [text for text in assignments or [] if text.find("=") < 1]:
+        raise UsageError(f"{option} takes NAME=VALUE, not {malformed[0]!r}.")
+    return dict(text.split("=", 1) for text in assignments or [])
+
+
+def _decoded(script: bytes, encoding: str, name: str) -> str:
+    try:
+        return re.sub(r"\r\n?", "\n", script.decode(encoding))
+    except (UnicodeError, LookupError) as error:
+        raise DataError(
+            f"{name} is not in the encoding {encoding} ({error}). "
+            "Save it as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+        ) from None
+
+
+def _run(hive: Hive, script: str, output: Format) -> None:
+    """Raises `EOFError` at a `quit`."""
+    from workbench.hive.printing import write_result
+
+    for statement in split(script):
+        if _QUIT.fullmatch(statement.text):
+            raise EOFError
+        if (result := hive.execute_statement(statement)) is not None:
+            write_result(result, output.value, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+
+
+def _prompt(hive: Hive, output: Format, profile: str) -> None:
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.history import FileHistory, InMemoryHistory
+
+    history_file = home_dir() / "sql_history"
+    history_file.touch(mode=0o600)
+    history = FileHistory(history_file)
+    # The prompt would file each line by itself; the history should bring back whole statements.
+    print(f"HiveQL on profile {profile!r}. A semicolon ends a statement, Ctrl-C cancels one, and Ctrl-D leaves.")
+    while True:
+        try:
+            recalled = InMemoryHistory(list(history.load_history_strings())[::-1])
+            prompt: PromptSession[str] = PromptSession(history=recalled)
+            script = prompt.prompt("hive> ")
+            while not (is_complete(script) or _QUIT.fullmatch(script)):
+                script += "\n" + prompt.prompt("    > ")
+            if script.strip() and not _QUIT.fullmatch(script):
+                history.store_string(script)
+            _run(hive, script, output)
+        except KeyboardInterrupt:
+            print("Cancelled.", file=sys.stderr)
+        except (WorkbenchError, OSError) as error:
+            print(error, file=sys.stderr)

@@ -1,0 +1,1 @@
+"""DataFrames and users' own files, stored as tables."""

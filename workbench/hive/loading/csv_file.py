@@ -1,0 +1,160 @@
+"""A CSV or TSV file as a header and columns of text. DuckDB finds the separator and reads a regular file;
+Python's `csv`, which is slower, reads the others and knows which line is at fault.
+"""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import re
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from workbench import limits
+from workbench.errors import DataError, LimitError, UsageError
+from workbench.hive.loading.rows import BATCH_ROWS
+from workbench.storage import codecs
+
+_SAMPLE_LINES = 200
+_BATCH_CELLS = 2_000_000
+_SNIFF = "SELECT Delimiter FROM sniff_csv(?, all_varchar=true, ignore_errors=true, quote='\"', escape='\"', comment='')"
+_READ = """
+    FROM read_csv(?, auto_detect=false, header=false, strict_mode=true, quote='"', escape='"', comment='', new_line='\\n',
+                  delim=?, skip=?, columns=?)
+"""
+
+
+class IrregularError(Exception):
+    """The fast reader has given up, and `batches` must start again."""
+
+
+class CsvFile:
+    def __init__(self, source: Path, folder: Path, *, encoding: str, delimiter: str | None, skip: int) -> None:
+        self._path = folder / "rows.csv"
+        _copy_as_utf8(source, self._path, encoding)
+        csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
+        self._duckdb = duckdb.connect(config={"autoinstall_known_extensions": False})
+        with self._open() as file:
+            self._sample = list(itertools.islice(_bounded_lines(file), skip + _SAMPLE_LINES))
+        self._start = skip
+        if declared := re.fullmatch(r"sep=(.)\n", "".join(self._sample[skip : skip + 1])):
+            delimiter, self._start = delimiter or declared[1], skip + 1
+        self.delimiter = delimiter or self._sniffed_delimiter(folder / "sample.csv")
+        if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
+            raise UsageError(f"delimiter={self.delimiter!r} is not one character.")
+        self._is_regular = not any(f'{self.delimiter} "' in line for line in self._sample)
+        self.titles: list[str] = []
+        self.first_line, self.first_row, self._after_first = self._find_first_row()
+
+    def close(self) -> None:
+        self._duckdb.close()
+
+    def batches(self, *, header: bool) -> Iterator[list[pa.Array]]:
+        start, width = self._after_first if header else self.first_line - 1, len(self.first_row)
+        size = min(BATCH_ROWS, _BATCH_CELLS // width + 1)
+        if not self._is_regular:
+            records = (self._fitted(*record) for record in self._records(start))
+            while rows := list(itertools.islice(records, size)):
+                yield [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)]
+            return
+        columns = {f"c{number}": "VARCHAR" for number in range(width)}
+        try:
+            self._duckdb.execute(_READ, [str(self._path), self.delimiter, start, columns])
+            yield from (batch.columns for batch in self._duckdb.to_arrow_reader(size))
+        except (duckdb.Error, OSError):
+            self._is_regular = False
+            raise IrregularError from None
+
+    def _open(self) -> io.TextIOWrapper:
+        return self._path.open(encoding="utf-8", newline="\n")
+
+    def _sniffed_delimiter(self, sample: Path) -> str:
+        lines = [line for line in self._sample[self._start :] if line.strip(" \n")]
+        if not lines:
+            raise DataError("It is empty.")
+        sample.write_text("".join(lines), encoding="utf-8")
+        try:
+            return str(self._duckdb.execute(_SNIFF, [str(sample)]).fetchall()[0][0])
+        except duckdb.Error as error:
+            raise DataError(
+                "Its separator is unclear. Name it with delimiter= (--delimiter).", detail=str(error)
+            ) from None
+
+    def _find_first_row(self) -> tuple[int, list[str], int]:
+        """Its line, its cells, and the lines up to its end. Titles, which fill one cell, are passed over."""
+        with closing(self._records(self._start)) as records:
+            head = [record for record in itertools.islice(records, _SAMPLE_LINES) if any(map(str.strip, record[1]))]
+        if not head:
+            raise DataError("It is empty.")
+        widths = [len(cells) for _, cells, _ in head]
+        width = max(widths, key=widths.count) if len(set(widths)) < len(widths) else max(widths)
+        for line, cells, end in head:
+            filled = [cell for cell in cells if cell.strip()]
+            if len(filled) > 1 or len(cells) >= width <= 2:
+                return line, cells, end
+            self.titles += filled
+        self.titles.clear()
+        return head[0]
+
+    def _records(self, start: int) -> Generator[tuple[int, list[str], int], None, None]:
+        """Each record from line `start` on, between the numbers of its first and last lines."""
+        with self._open() as file:
+            lines = itertools.islice(_bounded_lines(file), start, None)
+            reader = csv.reader(lines, delimiter=self.delimiter, strict=True, skipinitialspace=self.delimiter != " ")
+            first = start + 1
+            try:
+                for cells in reader:
+                    if len(cells) > 1 or "".join(cells).strip():
+                        yield first, cells, start + reader.line_num
+                    first = start + reader.line_num + 1
+            except csv.Error as error:
+                raise DataError(
+                    f"A quote in the row at line {first} is not closed, or has text after it ({error}). "
+                    'A quote within a quoted value is written twice: "say ""hi""".'
+                ) from None
+
+    def _fitted(self, line: int, cells: list[str], end: int) -> list[str]:
+        width = len(self.first_row)
+        # Only empty cells may be missing or extra.
+        needed = max(number for number, name in enumerate(self.first_row, 1) if name.strip())
+        if "".join(cells[width:]).strip() or (len(cells) < needed and "".join(cells).strip()):
+            raise DataError(
+                f"Line {line} has {len(cells)} field{'s' * (len(cells) > 1)} separated by {self.delimiter!r}, but line "
+                f"{self.first_line} has {width}: {self.delimiter.join(cells)[:80]!r}. Put quotes around values that hold "
+                "the separator. If notes stand above the header, pass skip=LINES (--skip); remove any below the rows."
+            )
+        return cells if len(cells) == width else (cells + [""] * width)[:width]
+
+
+def _copy_as_utf8(source: Path, target: Path, encoding: str) -> None:
+    """With one kind of line end, and under a name in which DuckDB sees no pattern."""
+    with source.open("rb") as raw, target.open("w", encoding="utf-8", newline="") as copy:
+        try:
+            text = io.TextIOWrapper(codecs.decompressed(raw, source.name.lower()), encoding)
+            copy.write(text.read(1).removeprefix("\ufeff"))
+            while piece := text.read(limits.MIB):
+                copy.write(piece)
+                if codecs.is_compressed(source.name.lower()) and copy.tell() > limits.UNPACKED_BYTES:
+                    raise LimitError(f"It unpacks to more than {limits.UNPACKED_BYTES:,} bytes. Unpack it first.")
+        except LookupError:
+            raise UsageError(f"encoding={encoding!r} is unknown.") from None
+        except UnicodeError as error:
+            raise DataError(
+                f"Its encoding is not {encoding}. Save it as UTF-8, or name its encoding (--encoding): Windows uses "
+                'encoding="cp1252" for CSV and "utf-16" for Unicode text. A spreadsheet must be saved as CSV first.',
+                detail=str(error),
+            ) from None
+        except (EOFError, zlib.error) as error:
+            raise DataError(f"It is cut short or damaged: {error}.") from None
+
+
+def _bounded_lines(file: io.TextIOWrapper) -> Iterator[str]:
+    while line := file.readline(limits.RECORD_BYTES + 1):
+        limits.check_record(len(line), "the file")
+        yield line
