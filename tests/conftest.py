@@ -68,7 +68,7 @@ def home(tmp_path_factory, monkeypatch):
     """Every test has a home of its own, and nothing of the developer's environment."""
     path = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("WORKBENCH_HOME", str(path))
-    for name in ("WORKBENCH_PROFILE", "WORKBENCH_REQUIRED_PROFILE", "PYTHONUNBUFFERED"):
+    for name in ("WORKBENCH_PROFILE", "WORKBENCH_REQUIRED_PROFILE", "WORKBENCH_CONFIG", "PYTHONUNBUFFERED"):
         monkeypatch.delenv(name, raising=False)
     return path
 

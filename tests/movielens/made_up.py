@@ -3,7 +3,9 @@
 FLAGS = "|0|1|0|0|0|1" + "|0" * 13
 
 CSV = {
-    "ratings.csv": "userId,movieId,rating,timestamp\r\n1,10,4.0,900000000\r\n2,10,0.5,900000001\r\n2,20,5.0,900000002\r\n",
+    "ratings.csv": (
+        "userId,movieId,rating,timestamp\r\n1,10,4.0,900000000\r\n2,10,0.5,900000001\r\n2,20,5.0,900000002\r\n"
+    ),
     "movies.csv": (
         'movieId,title,genres\r\n10,"Café, The (""Le"" 2001) (1999) ",Action|Comedy\r\n20,Undated,(no genres listed)'
     ),

@@ -241,7 +241,10 @@ def test_a_load_cut_at_any_step_leaves_one_version_whole(wb, tmp_path, fault, re
 
 
 def test_eight_sessions_load_one_data_set(wb):
-    program = "import workbench; wb = workbench.connect(); wb.use(wb.load_movielens('synthetic', rows=5008)); print(len(wb.sql('SELECT * FROM ratings')))"
+    program = (
+        "import workbench; wb = workbench.connect(); wb.use(wb.load_movielens('synthetic', rows=5008)); "
+        "print(len(wb.sql('SELECT * FROM ratings')))"
+    )
     sessions = [subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, text=True) for _ in range(8)]
     assert [session.communicate()[0] for session in sessions] == ["5008\n"] * 8
 
