@@ -25,8 +25,8 @@ _SAMPLE_LINES = 200
 _BATCH_CELLS = 2_000_000
 _SNIFF = "SELECT Delimiter FROM sniff_csv(?, all_varchar=true, ignore_errors=true, quote='\"', escape='\"', comment='')"
 _READ = """
-    FROM read_csv(?, auto_detect=false, header=false, strict_mode=true, quote='"', escape='"', comment='', new_line='\\n',
-                  delim=?, skip=?, columns=?)
+    FROM read_csv(?, auto_detect=false, header=false, strict_mode=true, quote='"', escape='"', comment='',
+                  new_line='\\n', delim=?, skip=?, columns=?)
 """
 
 
@@ -126,8 +126,8 @@ class CsvFile:
         if "".join(cells[width:]).strip() or (len(cells) < needed and "".join(cells).strip()):
             raise DataError(
                 f"Line {line} has {len(cells)} field{'s' * (len(cells) > 1)} separated by {self.delimiter!r}, but line "
-                f"{self.first_line} has {width}: {self.delimiter.join(cells)[:80]!r}. Put quotes around values that hold "
-                "the separator. If notes stand above the header, pass skip=LINES (--skip); remove any below the rows."
+                f"{self.first_line} has {width}: {self.delimiter.join(cells)[:80]!r}. Put quotes around values that "
+                "hold the separator. If notes stand above the header, pass skip=LINES (--skip); remove any below."
             )
         return cells if len(cells) == width else (cells + [""] * width)[:width]
 

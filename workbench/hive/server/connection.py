@@ -44,7 +44,9 @@ class Connection:
         try:
             # The server ends a session when the socket that opened it closes, so that one is kept to the end.
             self._first_line = self._line = self._dial()
-            opened = hive.Connection(thrift_transport=self._line, username=settings.user, configuration=conf)
+            opened = hive.Connection(
+                thrift_transport=self._line, username=settings.user, database=settings.database, configuration=conf
+            )
         except hive.OperationalError as error:
             reason = query_error(error.args[0].status.errorMessage)
             raise ServiceError(
@@ -68,9 +70,8 @@ class Connection:
             return False
         return True
 
-    def run(self, statement: str, progress: Progress, conf: dict[str, str] | None = None) -> QueryResult | None:
-        """`conf` holds for this statement alone."""
-        request = ttypes.TExecuteStatementReq(self._session, statement, conf, runAsync=True)
+    def run(self, statement: str, progress: Progress) -> QueryResult | None:
+        request = ttypes.TExecuteStatementReq(self._session, statement, runAsync=True)
         try:
             operation = self._call("ExecuteStatement", request).operationHandle
             with self._ending(operation):

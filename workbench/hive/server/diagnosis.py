@@ -16,8 +16,8 @@ _PROBE_SECONDS = 5
 _MISMATCHES = {
     "sasl": 'wrong transport or authentication: the server speaks binary Thrift with SASL. Set transport = "binary", '
     'and auth to "none", "password" or "kerberos"',
-    "nosasl": 'wrong transport or authentication: the server speaks binary Thrift without SASL. Set transport = "binary" '
-    'and auth = "nosasl"',
+    "nosasl": "wrong transport or authentication: the server speaks binary Thrift without SASL. "
+    'Set transport = "binary" and auth = "nosasl"',
     "http": 'wrong transport: the port speaks HTTP. Set transport = "http", or give the binary port, usually 10000',
     "tls": "wrong transport: the server uses TLS. Set tls = true",
     "other": "the port belongs to another service. HiveServer2's is usually 10000, or 10001 for HTTP",

@@ -9,6 +9,7 @@ from workbench.errors import QueryError
 from workbench.hive.engine import QueryResult
 from workbench.hive.server.connection import Connection
 from workbench.hive.server.memory import SessionMemory
+from workbench.hive.server.scripts import Scripts, script_commands
 from workbench.progress import Progress, silent
 from workbench.settings import HiveSettings
 from workbench.storage.filesystem import FileSystem
@@ -17,56 +18,90 @@ from workbench.storage.scratch import Scratch
 _RIGHT_ANSWERS = {
     # The vectorized reader of delimited text ignores `serialization.encoding`.
     "hive.vectorized.use.vector.serde.deserialize": "false",
+    # Hive removes a filter after LATERAL VIEW in the belief that it has moved it, also where the view is a stored one.
+    "hive.ppd.remove.duplicatefilters": "false",
 }
-# A server may forbid these, and we can do without them.
 _CONVENIENCES = {
     "hive.resultset.use.unique.column.names": "false",
     "hive.variable.substitute": "false",
     "hive.server2.thrift.resultset.serialize.in.tasks": "false",
+    # A statement can then be cancelled while it is being compiled, and that may take longer than `timeout`.
+    "hive.server2.async.exec.async.compile": "true",
 }
 
 
 class ServerEngine:
+    """Connects at the first statement."""
+
     def __init__(
         self, settings: HiveSettings, fs: FileSystem, scratch: Scratch, *, python: str, progress: Progress
     ) -> None:
         self._settings = settings
         self._progress = progress
         self._memory = SessionMemory(settings.database)
+        self._scripts = Scripts(fs, scratch, python)
         self._connection: Connection | None = None
 
     def execute(self, statement: str) -> QueryResult | None:
+        if self._scripts.takes(statement):
+            return None
+        if listing := self._scripts.listing(statement):
+            return listing
         connection = self._live_connection()
         if self._memory.is_settled_by_loss(statement):
             return None
-        result = connection.run(statement, self._progress)
-        self._memory.note(statement)
+        self._scripts.share_named_files(statement, lambda command: self._run(connection, command))
+        if script_commands(statement):
+            return self._run_with_scripts(connection, statement)
+        result = self._run(connection, statement)
         if re.match(r"reset\b", statement, re.IGNORECASE):
-            self._configure(connection)
+            self._configure(connection, _RIGHT_ANSWERS | _CONVENIENCES)
+            self._memory.restore_settings(lambda setting: connection.run(setting, silent))
         return result
 
     def close(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection:
-            connection.close()
+        self._disconnect()
+        self._scripts.close()
+
+    def _run(self, connection: Connection, statement: str) -> QueryResult | None:
+        result = connection.run(statement, self._progress)
+        self._memory.note(statement)
+        return result
+
+    def _run_with_scripts(self, connection: Connection, statement: str) -> QueryResult | None:
+        statement = self._scripts.launched(statement, lambda command: self._run(connection, command))
+        self._scripts.take_error_output()
+        try:
+            return self._run(connection, statement)
+        except BaseException as error:
+            output = self._scripts.take_error_output()
+            self._scripts.stop()
+            if output and isinstance(error, QueryError):
+                raise QueryError(f"The TRANSFORM script failed:\n{output}", detail=error.detail) from None
+            raise
 
     def _live_connection(self) -> Connection:
         """Checked before each statement, since one that was lost on the way cannot safely be sent again."""
         if self._connection and self._connection.is_alive():
             return self._connection
-        self.close()
-        connection = Connection(self._settings, self._settings.conf)
+        self._disconnect()
+        connection = Connection(self._settings, _RIGHT_ANSWERS | self._settings.conf)
         try:
-            self._configure(connection)
+            self._configure(connection, _CONVENIENCES)
             self._memory.restore(lambda statement: connection.run(statement, silent))
         except BaseException:
             connection.close()
             raise
         self._connection = connection
-        connection.run(f"USE `{self._memory.database}`", silent)
         return connection
 
-    def _configure(self, connection: Connection) -> None:
-        for key, value in (_CONVENIENCES | _RIGHT_ANSWERS).items():
+    def _configure(self, connection: Connection, defaults: dict[str, str]) -> None:
+        """One by one, since a server may forbid some settings, and we can do without those."""
+        for key, value in (defaults | {"workbench.session": self._scripts.session_mark}).items():
             with suppress(QueryError):
                 connection.run(f"SET {key}={self._settings.conf.get(key, value)}", silent)
+
+    def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()

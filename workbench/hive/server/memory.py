@@ -26,7 +26,7 @@ class SessionMemory:
     """Holds only statements that write nothing."""
 
     def __init__(self, database: str) -> None:
-        self.database = database
+        self._first_database = self._database = database
         self._settings: dict[str, str] = {}
         self._additions: dict[str, str] = {}
         self._tables: dict[TableName, list[str]] = {}
@@ -41,7 +41,7 @@ class SessionMemory:
             for key in found[1].split() or [key for key in self._settings if not key.startswith("hivevar:")]:
                 self._settings.pop(key, None)
         elif found := _USE.fullmatch(statement):
-            self.database = found[1].lower()
+            self._database = found[1].lower()
         elif found := _RESOURCE.match(statement):
             self._note_addition(found[2], statement, is_added=found[1].lower() == "add")
         elif found := _ROUTINE.match(statement):
@@ -49,7 +49,7 @@ class SessionMemory:
         elif found := _CREATE.match(statement):
             words = {token.keyword for token in tokens(statement)}
             only_points_at_files = found[1] and "LOCATION" in words and "SELECT" not in words
-            recipe = [f"USE `{self.database}`", statement] if only_points_at_files else []
+            recipe = [f"USE `{self._database}`", statement] if only_points_at_files else []
             self._tables.setdefault(self._name(found), recipe)
             self._lost.discard(self._name(found))
         elif (found := _CHANGE.match(statement)) and self._name(found) in self._tables:
@@ -57,8 +57,13 @@ class SessionMemory:
             if found[1].lower() == "alter":
                 self._tables[self._name(_RENAME.match(statement, found.end()) or found)] = []
 
+    def restore_settings(self, run: Callable[[str], object]) -> None:
+        for statement in self._settings.values():
+            run(statement)
+
     def restore(self, run: Callable[[str], object]) -> None:
-        for statement in [*self._settings.values(), *self._additions.values()]:
+        self.restore_settings(run)
+        for statement in self._additions.values():
             with suppress(QueryError):  # An added file may be gone; what needs it will say so.
                 run(statement)
         for name, recipe in list(self._tables.items()):
@@ -69,6 +74,13 @@ class SessionMemory:
                     continue
             del self._tables[name]
             self._lost.add(name)
+        try:
+            run(f"USE `{self._database}`")
+        except QueryError as error:
+            self._database = self._first_database
+            raise QueryError(
+                f"{error}. It was the current one; after the reconnect that is {self._database}."
+            ) from None
 
     def is_settled_by_loss(self, statement: str) -> bool:
         """True for the `DROP` of a temporary table that is lost. Any other use of one is an error.
@@ -82,7 +94,7 @@ class SessionMemory:
             return True
         words = {token.text.strip("`").lower() for token in tokens(statement)}
         for name in self._lost:
-            if name.table in words and (name.database == self.database or name.database in words):
+            if name.table in words and (name.database == self._database or name.database in words):
                 raise QueryError(
                     f"The temporary table {name} was lost with the earlier connection to HiveServer2. "
                     "Create it again, or DROP it."
@@ -95,4 +107,4 @@ class SessionMemory:
             self._additions[key] = statement
 
     def _name(self, found: re.Match[str]) -> TableName:
-        return TableName((found["database"] or self.database).lower(), found["name"].lower())
+        return TableName((found["database"] or self._database).lower(), found["name"].lower())
