@@ -22,7 +22,7 @@ FACTS_FILE = ".facts.jsonl"
 _ROWS_SHOWN_WHOLE = 30
 _ROWS_SHOWN_OF_MORE = 10
 _TABLE_NAME = re.compile(r"(?!\.)[^/\\\x00-\x1f]+")
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NOT_A_QUANTITY = re.compile(r"(^|_)(id|year|decade|zip|code|at)$", re.IGNORECASE)
 
 
@@ -87,7 +87,7 @@ def _write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def _defused(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
 
 
 def _show(table: pd.DataFrame, name: str) -> None:

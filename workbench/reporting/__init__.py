@@ -1,0 +1,1 @@
+"""Running notebooks as reports, one at a time or in batches."""

@@ -1,0 +1,98 @@
+"""The folders that runs leave. Only a folder that holds nothing but one of our runs is ever replaced or removed."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from workbench.errors import ReportError
+from workbench.home import home_dir
+from workbench.storage.directory import DirectoryStore
+from workbench.storage.locks import Locks
+from workbench.storage.store import FileStatus
+from workbench.storage.swapping import DRAFT_PREFIX, Swapper
+
+RUN_FILE = "run.json"
+LEFT_BY_VIEWERS = (".DS_Store", "Thumbs.db", ".ipynb_checkpoints")
+
+
+def failure_folder(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}.failed")
+
+
+def files_in(folder: Path) -> list[str]:
+    found = (path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir() or path.is_symlink())
+    return sorted(str(path) for path in found if not set(path.parts) & set(LEFT_BY_VIEWERS))
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Nothing, if the file is missing or is not a JSON object."""
+    try:
+        document = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return document if isinstance(document, dict) else {}
+
+
+def json_text(document: object) -> str:
+    return json.dumps(document, indent=2, ensure_ascii=False, default=repr) + "\n"
+
+
+def write_text(path: Path, text: str) -> None:
+    """A file name that is not UTF-8 can reach a report as a parameter, and must not stop it."""
+    path.write_text(text, encoding="utf-8", errors="replace")
+
+
+def stranger_in(folder: Path) -> str | None:
+    """The name of something in `folder` that the run there, if any, did not write."""
+    ours = read_json(folder / RUN_FILE).get("files")
+    ours = ours if isinstance(ours, list) else []
+    top_level = {*(str(name).partition("/")[0] for name in ours), *LEFT_BY_VIEWERS}
+    strangers = sorted(set(os.listdir(folder)) - top_level) or [name for name in files_in(folder) if name not in ours]
+    return strangers[0] if strangers else None
+
+
+def check_replaceable(folder: Path) -> None:
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise ReportError(f"{folder} is a file, and a report needs a folder. Give --out another name.")
+    example = f"Give --out a folder of its own, such as {folder / 'report'}."
+    if stranger := stranger_in(folder):
+        raise ReportError(f"{folder} holds {stranger!r}, which no report wrote, and a run replaces it whole. {example}")
+    if folder.is_mount() or folder == Path.cwd():
+        what = "a mount point" if folder.is_mount() else "the working directory"
+        raise ReportError(f"{folder} is {what}, and a run replaces its folder whole. {example}")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a hidden sibling, which takes the place of the absolute `path` if the block succeeds."""
+    with _swapper() as swapper:
+        with suppress(FileNotFoundError):
+            swapper.stat(str(path))  # Finishes the swap of a run that was killed in the middle of one.
+        with swapper.replacing(str(path), overwrite=True) as draft:
+            yield Path(draft)
+
+
+def discard(folder: Path) -> None:
+    with _swapper() as swapper:
+        swapper.discard(str(folder))
+
+
+class _Disk(DirectoryStore):
+    def children(self, directory: str) -> list[FileStatus]:
+        """Only drafts: the rest are the user's, and some may not even be readable."""
+        drafts = []
+        for path in Path(directory).glob(f"{DRAFT_PREFIX}*"):
+            with suppress(FileNotFoundError):
+                drafts.append(self.stat(str(path)))
+        return drafts
+
+
+@contextmanager
+def _swapper() -> Iterator[Swapper]:
+    with closing(Locks(home_dir() / "locks")) as locks:
+        yield Swapper(_Disk(Path("/")), locks)
