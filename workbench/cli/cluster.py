@@ -1,5 +1,7 @@
 """`workbench cluster`: the bundled Hadoop and Hive."""
 
+import functools
+import os
 import sys
 from collections import deque
 from pathlib import Path
@@ -8,14 +10,17 @@ from typing import Annotated
 import typer
 
 from workbench.cli.common import new_app
-from workbench.cluster import control, foreground, jars
-from workbench.cluster.daemons import ROLES, daemon_names, role_of
+from workbench.cluster import control, foreground, health, jars
 from workbench.cluster.layout import Layout
+from workbench.cluster.roles import ROLES, daemon_names, role_of
 from workbench.errors import ClusterError, UsageError
 from workbench.home import home_dir
+from workbench.jupyter.lab import open_lab
 from workbench.jupyter.progress import progress_bar
 
 app = new_app()
+
+_RUNNABLE = (*foreground.PARTS, "lab")
 
 
 @app.callback()
@@ -58,17 +63,17 @@ def status() -> None:
     layout, found = Layout.stored(home), control.status(home)
     for name, pid, problem in found:
         title = " ".join([ROLES[role_of(name)].title, *name.split("-")[1:]])
-        print(
-            f"{title:<17}{problem or 'up':<15} {f'pid {pid}' if pid else '':<12}{_link(layout, name) if pid else ''}".rstrip()
-        )
+        link = "" if problem == control.NOT_RUNNING else _link(layout, name)
+        print(f"{title:<17}{problem or 'up':<15} {f'pid {pid}' if pid else '':<12}{link}".rstrip())
     ailing = [daemon for daemon in found if daemon.problem]
-    if not any(daemon.pid for daemon in found):
+    if not ailing:
+        storing, computing = health.live_datanodes(layout), health.live_nodemanagers(layout)
+        print(f"\nThe cluster is up. HDFS has {_nodes(storing)} and YARN has {_nodes(computing)}.")
+    elif all(daemon.problem == control.NOT_RUNNING for daemon in found):
         print("\nThe cluster is down. Start it with `workbench cluster up`.")
-    elif ailing:
+    elif not layout.distributed:
         fix = "workbench cluster down; workbench cluster up" if ailing[0].pid else "workbench cluster up"
         print(f"\n`workbench cluster logs {ailing[0].name}` may say why. `{fix}` brings it back.")
-    else:
-        print(f"\nThe cluster is up, with {_nodes(layout.nodes)}.")
     raise typer.Exit(1 if ailing else 0)
 
 
@@ -102,15 +107,24 @@ def fetch(
     ] = None,
 ) -> None:
     """Download Hadoop's and Hive's jars, and check their hashes."""
+    cached = jars.fetch(progress=progress_bar)
     if target:
-        jars.export(target, progress_bar)
-    print(f"{len(jars.all_pinned())} jars are in {target or jars.fetch(progress=progress_bar)}.")
+        jars.export(target)
+    print(f"{len(jars.all_pinned())} jars are in {target or cached}.")
 
 
 @app.command()
-def run(role: Annotated[str, typer.Argument(help=f"One of: {', '.join(foreground.PARTS)}.")]) -> None:
+def run(role: Annotated[str, typer.Argument(help=f"One of: {', '.join(_RUNNABLE)}.")]) -> None:
     """Run one role in the foreground, once the services that it needs answer."""
-    raise typer.Exit(foreground.run(home_dir(), role, announce=lambda text: print(text, file=sys.stderr)))
+    if role not in _RUNNABLE:
+        raise UsageError(f"There is no role {role!r}. The roles are: {', '.join(_RUNNABLE)}.")
+    home, announce = home_dir(), functools.partial(print, file=sys.stderr)
+    if role != "lab":
+        raise typer.Exit(foreground.run(home, role, announce))
+    foreground.join_as_client(home, announce)
+    os.environ["WORKBENCH_PROFILE"] = "cluster"
+    # A port that is published from a container does not reach its loopback.
+    open_lab(None, ["--ip=0.0.0.0", "--no-browser"] if Layout.stored(home).distributed else [])
 
 
 def _nodes(count: int) -> str:

@@ -2,9 +2,7 @@
 
 import dataclasses
 import json
-import re
 import shutil
-import time
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,17 +11,22 @@ from typing import NamedTuple
 import psutil
 from filelock import FileLock
 
-from workbench.cluster import daemons, health, jars, site, state
-from workbench.cluster.daemons import ROLES, Launcher, daemon_names, role_of, running_daemons
+from workbench.cluster import blocks, health, jars, processes, site, state
+from workbench.cluster.daemons import Launcher, failure
 from workbench.cluster.java import find_java
 from workbench.cluster.layout import Layout, free_base_port, is_free, write_whole
+from workbench.cluster.processes import running_daemons
 from workbench.cluster.profile import client_file
+from workbench.cluster.roles import ROLES, daemon_names, role_of
 from workbench.cluster.runtime import prepare_runtime
 from workbench.errors import ClusterError
 from workbench.progress import Progress, silent
 
-START_SECONDS = 420
-_POLL_SECONDS = 0.1
+NOT_RUNNING = "not running"
+
+_START_SECONDS = 420
+_ANSWER_SECONDS = 60
+_HDFS_ROLES = ("namenode", "datanode")
 
 Check = Callable[[Layout, str], str | None]
 
@@ -76,7 +79,7 @@ def up(
         absent = [name for name in wanted if not (unchanged and name in running)]
         check = health.problem if verify else health.closed_port
         if not absent:
-            _wait(layout, wanted, running, check)
+            _wait(layout, wanted, running, check, _ANSWER_SECONDS)
             return layout
 
         ours = {port for name in running for port in previous.ports(name)}
@@ -84,14 +87,14 @@ def up(
         launcher = Launcher(layout, prepare_runtime(source=source, progress=progress), java_options)
         if not unchanged:
             _stop_everything(previous)
-            state.retire_nodes(layout)
+            blocks.retire_nodes(layout)
         had_files = (layout.directory / "data" / "namenode").exists()
         configure(launcher, overrides)
         write_whole(request_file, request)
         with progress("starting the cluster"):
             _start(launcher, wanted, check)
-            if had_files and site.replication(layout) > site.replication(previous):
-                state.spread_blocks(launcher)
+            if verify and had_files and site.replication(layout) > site.replication(previous):
+                blocks.spread_blocks(launcher)
         return layout
 
 
@@ -102,7 +105,7 @@ def down(home: Path) -> None:
 
 def stop(home: Path, daemon: str, *, kill: bool = False) -> None:
     """Stop one daemon, such as `datanode-2`. `up` brings it back."""
-    daemons.stop_processes([running_daemons(Layout.stored(home))[daemon]], kill=kill)
+    processes.stop_processes([running_daemons(Layout.stored(home))[daemon]], kill=kill)
 
 
 def is_running(home: Path) -> bool:
@@ -113,14 +116,18 @@ def is_running(home: Path) -> bool:
 def status(home: Path) -> list[DaemonStatus]:
     layout = Layout.stored(home)
     running = running_daemons(layout)
+    # Containers come and go, so only their masters can list them.
+    roles = [name for name, role in ROLES.items() if not (layout.distributed and role.per_node)]
 
     def examine(name: str) -> DaemonStatus:
+        if layout.distributed:
+            return DaemonStatus(name, None, health.problem(layout, name))
         if name not in running:
-            return DaemonStatus(name, None, "not running")
+            return DaemonStatus(name, None, NOT_RUNNING)
         return DaemonStatus(name, running[name].pid, health.problem(layout, name))
 
     with ThreadPoolExecutor() as pool:
-        return list(pool.map(examine, daemon_names(layout)))
+        return list(pool.map(examine, daemon_names(layout, roles)))
 
 
 def configure(launcher: Launcher, overrides: site.Settings) -> None:
@@ -131,7 +138,8 @@ def configure(launcher: Launcher, overrides: site.Settings) -> None:
 
 
 def _lock(home: Path) -> FileLock:
-    (home / "cluster").mkdir(parents=True, exist_ok=True)
+    if Layout.stored(home).distributed:
+        raise ClusterError("This cluster runs in containers: start and stop it with `docker compose`.")
     return FileLock(home / "cluster" / "lock")
 
 
@@ -154,52 +162,51 @@ def _start(launcher: Launcher, wanted: list[str], check: Check) -> None:
     layout = launcher.layout
     running = running_daemons(layout)
     absent = [name for name in wanted if name not in running]
-    started: dict[str, psutil.Process] = {}
-
-    def launch(names: list[str]) -> None:
-        for name in names:
-            started[name] = launcher.spawn(name, launcher.command(name, appender="file"), detached=True)
-
     later = [name for name in absent if ROLES[role_of(name)].needs_hdfs]
+
+    def launch(name: str) -> None:
+        running[name] = launcher.spawn(name, launcher.command(name, appender="file"), detached=True)
+
     try:
         for name in absent:
             state.prepare_daemon(launcher, name)
             if name not in later:
-                launch([name])
-        _wait(layout, [name for name in wanted if role_of(name) in ("namenode", "datanode")], running | started, check)
-        launch(later)
-        _wait(layout, wanted, running | started, check)
+                launch(name)
+        datanodes = [name for name in wanted if role_of(name) == "datanode"]
+        _wait(layout, datanodes, running, check, _START_SECONDS)
+        if datanodes and "namenode" in absent and check is health.problem:
+            blocks.leave_safe_mode(launcher)
+        for name in later:
+            launch(name)
+        _wait(layout, wanted, running, check, _START_SECONDS)
     except BaseException:
-        daemons.stop_processes(started.values(), kill=True)
+        processes.stop_processes((running[name] for name in absent if name in running), kill=True)
         raise
 
 
-def _wait(layout: Layout, names: list[str], processes: dict[str, psutil.Process], check: Check) -> None:
-    deadline = time.monotonic() + START_SECONDS
-    for name in names:
-        while problem := check(layout, name):
-            for other, process in processes.items():
-                if not daemons.is_alive(process):
-                    raise _failure(layout, other, "stopped")
-            if time.monotonic() > deadline:
-                raise _failure(layout, name, f"is {problem} after {START_SECONDS} seconds")
-            time.sleep(_POLL_SECONDS)
+def _wait(layout: Layout, names: list[str], running: dict[str, psutil.Process], check: Check, seconds: int) -> None:
+    pending = dict.fromkeys(names, "")
 
+    def any_pending() -> bool:
+        for name, process in running.items():
+            if not processes.is_alive(process):
+                raise failure(layout, name, "stopped")
+        for name in list(pending):
+            if problem := check(layout, name):
+                pending[name] = problem
+                return True
+            del pending[name]
+        return False
 
-def _failure(layout: Layout, daemon: str, what: str) -> ClusterError:
-    log = layout.log(daemon)
-    tail = log.read_text(errors="replace")[-20_000:] if log.exists() else ""
-    causes = re.findall(r"^(?:Caused by: )?([\w.]+(?:Exception|Error)\b.*)", tail, re.MULTILINE)
-    cause = f": {causes[-1]}" if causes else ""
-    return ClusterError(f"{daemon} {what}{cause}. `workbench cluster logs {daemon}` shows more.", detail=tail)
+    if not health.settles(any_pending, seconds):
+        name, problem = next(iter(pending.items()))
+        raise failure(layout, name, f"is still {problem} after {seconds} seconds")
 
 
 def _stop_everything(layout: Layout) -> None:
     client_file(layout).unlink(missing_ok=True)
     running = running_daemons(layout)
     # HDFS goes last, since the others write to it as they stop.
-    daemons.stop_processes(
-        process for name, process in running.items() if role_of(name) not in ("namenode", "datanode")
-    )
-    daemons.stop_processes(running.values())
-    daemons.stop_processes(daemons.cluster_processes(layout), kill=True)
+    processes.stop_processes(process for name, process in running.items() if role_of(name) not in _HDFS_ROLES)
+    processes.stop_processes(running.values())
+    processes.stop_processes(processes.cluster_processes(layout), kill=True)

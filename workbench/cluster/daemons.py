@@ -1,54 +1,23 @@
-"""The cluster's processes: their commands, and finding and stopping them."""
+"""The command and environment that each JVM starts with."""
 
-import contextlib
 import os
-import signal
+import re
 import socket
 import subprocess
 import sys
-import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import psutil
 
 from workbench.cluster import site
 from workbench.cluster.layout import Layout
+from workbench.cluster.paths import plain_alias
+from workbench.cluster.processes import MARKER
+from workbench.cluster.roles import ROLES, role_of
 from workbench.cluster.runtime import OPENS, Runtime
-from workbench.errors import UsageError
-
-
-class Role(NamedTuple):
-    title: str
-    main_class: str
-    per_node: bool = False
-    needs_hdfs: bool = False
-
-
-ROLES = {
-    "namenode": Role("NameNode", "org.apache.hadoop.hdfs.server.namenode.NameNode"),
-    "datanode": Role("DataNode", "org.apache.hadoop.hdfs.server.datanode.DataNode", per_node=True),
-    "resourcemanager": Role("ResourceManager", "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager"),
-    "nodemanager": Role("NodeManager", "org.apache.hadoop.yarn.server.nodemanager.NodeManager", per_node=True),
-    "historyserver": Role("JobHistory", "org.apache.hadoop.mapreduce.v2.hs.JobHistoryServer", needs_hdfs=True),
-    "hiveserver": Role("HiveServer2", "org.apache.hive.service.server.HiveServer2", needs_hdfs=True),
-}
-
-_STOP_SECONDS = 20
-
-
-def role_of(daemon: str) -> str:
-    """A daemon is named for its role, and for its node where there is one: `namenode`, `datanode-2`."""
-    return daemon.partition("-")[0]
-
-
-def daemon_names(layout: Layout, roles: Collection[str] = ROLES) -> list[str]:
-    if unknown := set(roles) - ROLES.keys():
-        raise UsageError(f"There is no role {min(unknown)!r}. The roles are: {', '.join(ROLES)}.")
-    nodes = [f"-{number}" for number in range(1, layout.nodes + 1)]
-    return [name + node for name, role in ROLES.items() if name in roles for node in (nodes if role.per_node else [""])]
+from workbench.errors import ClusterError
 
 
 @dataclass(frozen=True)
@@ -82,7 +51,7 @@ class Launcher:
         if self.layout.distributed:
             properties["workbench.host"] = socket.gethostbyname(socket.gethostname())
         if role == "hiveserver":
-            java = [*self.java("hive", f"WARN,{appender}"), "-Xmx2g", "-Duser.timezone=UTC"]
+            java = [*self.java("hive", f"WARN,{appender}"), "-Xmx2g", *site.HIVE_OPTIONS]
         else:
             java = [*self.java("hadoop", f"INFO,{appender}"), "-Xmx512m"]
         definitions = [f"-D{key}={value}" for key, value in properties.items()]
@@ -99,6 +68,17 @@ class Launcher:
         with self.layout.log(daemon).open("ab") as log:
             return psutil.Popen(command, **options, stdout=log, stderr=log, start_new_session=True)
 
+    def run_tool(self, daemon: str, main: Sequence[str]) -> None:
+        """Run a program to its end, with the settings and the log of `daemon`."""
+        process = self.spawn(daemon, self.command(daemon, main=main), detached=True)
+        try:
+            status = process.wait()
+        except BaseException:
+            process.kill()
+            raise
+        if status:
+            raise failure(self.layout, daemon, "could not be set up")
+
     def _scratch(self, daemon: str) -> Path:
         return self.layout.java_directory / "tmp" / daemon
 
@@ -108,58 +88,21 @@ class Launcher:
             "PATH": _search_path(),
             "HOME": str(Path.home()),
             "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
-            "JAVA_HOME": str(self.runtime.java.home),
+            "JAVA_HOME": str(plain_alias(self.runtime.java.home)),
             "HADOOP_HOME": str(self.layout.java_directory),
-            site.MARKER: str(self.layout.java_directory),
+            MARKER: str(self.layout.java_directory),
         }
+
+
+def failure(layout: Layout, daemon: str, what: str) -> ClusterError:
+    """With the last cause that the daemon logged."""
+    log = layout.log(daemon)
+    tail = log.read_text(errors="replace")[-20_000:] if log.exists() else ""
+    causes = re.findall(r"^(?:Caused by: )?([\w.]+(?:Exception|Error)\b.*)", tail, re.MULTILINE)
+    cause = f": {causes[-1].rstrip('.')}" if causes else ""
+    return ClusterError(f"{daemon} {what}{cause}. `workbench cluster logs {daemon}` shows more.", detail=tail)
 
 
 def _search_path() -> str:
     """Scripts that ask for `python3` get ours."""
     return os.pathsep.join([os.path.dirname(sys.executable), "/usr/local/bin", "/usr/bin", "/bin"])
-
-
-def cluster_processes(layout: Layout) -> list[psutil.Process]:
-    """Its daemons, and the containers and scripts that they started."""
-    if not layout.directory.exists():
-        return []
-    marker = str(layout.java_directory)
-    return [
-        process
-        for process in psutil.process_iter(["environ"])
-        if (process.info["environ"] or {}).get(site.MARKER) == marker and process.pid != os.getpid()
-    ]
-
-
-def running_daemons(layout: Layout) -> dict[str, psutil.Process]:
-    """Read from the process table, which unlike a pid file cannot go stale."""
-    found: dict[str, psutil.Process] = {}
-    main_classes = {role.main_class for role in ROLES.values()}
-    for process in cluster_processes(layout):
-        with contextlib.suppress(psutil.Error):
-            words = process.cmdline()
-            names = [word.partition("=")[2] for word in words if word.startswith("-Dworkbench.daemon=")]
-            if names and words[-1] in main_classes:
-                found.setdefault(names[0], process)
-    return found
-
-
-def is_alive(process: psutil.Process) -> bool:
-    """A dead daemon stays in the process table until its parent, which may be any program, collects it."""
-    try:
-        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
-    except psutil.NoSuchProcess:
-        return False
-
-
-def stop_processes(processes: Iterable[psutil.Process], *, kill: bool = False) -> None:
-    left = list(processes)
-    for process in left:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.send_signal(signal.SIGKILL if kill else signal.SIGTERM)
-            process.resume()
-    deadline = time.monotonic() + _STOP_SECONDS
-    while (left := list(filter(is_alive, left))) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    if left and not kill:
-        stop_processes(left, kill=True)

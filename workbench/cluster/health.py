@@ -2,14 +2,17 @@
 
 import json
 import socket
+import time
 import urllib.request
+from collections.abc import Callable
 from http.client import HTTPException
 from typing import Any
 
-from workbench.cluster.daemons import role_of
 from workbench.cluster.layout import Layout
+from workbench.cluster.roles import role_of
 
 _TIMEOUT_SECONDS = 10
+_POLL_SECONDS = 0.1
 _SILENT = "not answering"
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -31,14 +34,32 @@ def closed_port(layout: Layout, daemon: str) -> str | None:
     return None
 
 
-def live_datanodes(layout: Layout) -> list[str]:
+def settles(trouble: Callable[[], object], seconds: float) -> bool:
+    """Whether `trouble` comes to report none in that time."""
+    deadline = time.monotonic() + seconds
+    while trouble():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(_POLL_SECONDS)
+    return True
+
+
+def blocks_to_copy(layout: Layout) -> int:
+    keys = ("LowRedundancyBlocks", "PendingReconstructionBlocks")
+    return sum(_bean(layout, "namenode", f"NameNode,name=FSNamesystemState::{key}")[key] for key in keys)
+
+
+def live_datanodes(layout: Layout) -> int:
+    return len(_datanode_addresses(layout))
+
+
+def live_nodemanagers(layout: Layout) -> int:
+    return int(_get(f"{layout.url('resourcemanager')}/ws/v1/cluster/metrics")["clusterMetrics"]["activeNodes"])
+
+
+def _datanode_addresses(layout: Layout) -> list[str]:
     nodes = json.loads(_bean(layout, "namenode", "NameNode,name=NameNodeInfo::LiveNodes")["LiveNodes"])
     return [node["infoAddr"] for node in nodes.values()]
-
-
-def live_nodemanagers(layout: Layout) -> list[str]:
-    nodes = _get(f"{layout.url('resourcemanager')}/ws/v1/cluster/nodes?states=RUNNING")["nodes"] or {}
-    return [node["nodeHTTPAddress"] for node in nodes.get("node", [])]
 
 
 def _get(url: str) -> Any:
@@ -60,7 +81,7 @@ def _namenode(layout: Layout, daemon: str) -> str | None:
 def _datanode(layout: Layout, daemon: str) -> str | None:
     links = json.loads(_bean(layout, daemon, "DataNode,name=DataNodeInfo::BPServiceActorInfo")["BPServiceActorInfo"])
     reported = any(link["ActorState"] == "RUNNING" for link in links)
-    return None if reported and layout.address(f"{daemon}-web") in live_datanodes(layout) else "not registered"
+    return None if reported and layout.address(f"{daemon}-web") in _datanode_addresses(layout) else "not registered"
 
 
 def _resourcemanager(layout: Layout, daemon: str) -> str | None:

@@ -18,7 +18,8 @@ PINNED = Path(__file__).with_name("pinned")
 
 MAVEN_MISSING = (
     "Maven fetches Hadoop and Hive the first time, and `mvn` is not on PATH: install it (`apt install maven`, "
-    "`brew install maven` or `conda install maven`), or take the jars from a folder with `workbench cluster up --from DIR`."
+    "`brew install maven` or `conda install maven`), or take the jars from a folder with "
+    "`workbench cluster up --from DIR`."
 )
 
 
@@ -63,11 +64,10 @@ def fetch(source: Path | None = None, progress: Progress = silent) -> Path:
     return folder
 
 
-def export(target: Path, progress: Progress = silent) -> None:
-    """Copy the jars to where others can use them with `up --from`."""
-    folder = fetch(progress=progress)
+def export(target: Path) -> None:
+    """Copy the fetched jars, unless they are there already."""
     target.mkdir(parents=True, exist_ok=True)
-    _copy(_missing_or_altered(target), folder, target, f"Check that {target} is on a sound disk.")
+    _copy(_missing_or_altered(target), jars_dir(), target, f"Check that {target} is on a sound disk.")
 
 
 def _missing_or_altered(folder: Path) -> list[str]:
@@ -108,10 +108,14 @@ def _run_maven(project: Path, progress: Progress) -> None:
             [maven, "--batch-mode"], cwd=project, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         ) as process,
     ):
-        for line in process.stdout or ():
-            output.append(line)
-            seen |= names & map(os.path.basename, line.split())
-            advance(len(seen) / len(names))
+        try:
+            for line in process.stdout or ():
+                output.append(line)
+                seen |= names & map(os.path.basename, line.split())
+                advance(len(seen) / len(names))
+        except BaseException:
+            process.kill()
+            raise
     if process.returncode:
         cause = next((line for line in output if line.startswith("[ERROR]")), "".join(output[-1:])).strip()
         raise ClusterError(

@@ -87,6 +87,14 @@ LOOPBACK = (
         "hadoop-mapreduce-client-app", "hadoop.mapreduce.v2.app.client.MRClientService", "bb000a 59 03 b7000b"
     ),
     _implied_wildcard("tez-dag", "tez.dag.api.client.DAGClientServer", "bb0009 59 03 b7000a"),
+    # HiveServer2 over HTTP: `setHost` takes the place of `setReuseAddress(true)`, which is Jetty's default.
+    Patch(
+        "hive-service",
+        "hive.service.cli.thrift.ThriftHttpCLIService",
+        bytes.fromhex("1904 2ab40057 b60058 190404b60059 2ab40019b2005ab2005bb6005c88 360b 1904 150b 85b6005d"),
+        bytes.fromhex("1904 5959 2ab40057 b60058 134848b64d4d 2ab40019b2005ab2005bb6005c88 59 360b 00 85b6005d"),
+        ("org/eclipse/jetty/server/ServerConnector", "setHost", "(Ljava/lang/String;)V"),
+    ),
 )
 """Listeners that are hard-coded to every interface, which would open them to the room."""
 

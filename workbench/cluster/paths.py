@@ -1,5 +1,6 @@
 """Hadoop and Hive break on paths with spaces and the like, so they are shown other ones."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -28,6 +29,6 @@ def plain_alias(folder: Path) -> Path:
     if is_plain(folder):
         return folder
     link = stand_in(folder)
-    if not link.is_symlink():
+    with contextlib.suppress(FileExistsError):
         link.symlink_to(folder)
     return link

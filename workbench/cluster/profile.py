@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from workbench.cluster.layout import Layout
+from workbench.cluster.processes import running_daemons
 from workbench.errors import ServiceError
 from workbench.settings import HdfsSettings, HiveSettings, Profile, YarnSettings
 
@@ -28,17 +29,11 @@ def bundled_profile(home: Path) -> Profile:
 def client_command(home: Path, main_class: str) -> tuple[str, ...]:
     """Runs one of Hadoop's own clients against the cluster, as `hadoop CLASS` would."""
     layout = Layout.stored(home)
-    if not client_file(layout).exists() or not (layout.distributed or _has_daemons(layout)):
+    # Open ports would prove nothing: after a crash they may be another home's cluster.
+    if not client_file(layout).exists() or not (layout.distributed or running_daemons(layout)):
         raise ServiceError("The bundled cluster is not running. Start it with `workbench cluster up`.")
     return (*json.loads(client_file(layout).read_text()), main_class)
 
 
 def client_file(layout: Layout) -> Path:
     return layout.directory / "tmp" / "client.json"
-
-
-def _has_daemons(layout: Layout) -> bool:
-    """Open ports would prove nothing: after a crash they may be another home's cluster."""
-    from workbench.cluster.daemons import running_daemons
-
-    return bool(running_daemons(layout))

@@ -11,8 +11,8 @@ from pathlib import Path
 from pyhive import hive
 
 from workbench.cluster import control, jars
-from workbench.cluster.daemons import running_daemons
 from workbench.cluster.layout import Layout, free_base_port
+from workbench.cluster.processes import running_daemons
 from workbench.cluster.profile import FS_SHELL, STREAMING, client_command
 
 _QUERIES = (

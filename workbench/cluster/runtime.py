@@ -3,18 +3,22 @@
 import gzip
 import hashlib
 import os
+import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZipFile
 
+import psutil
 from filelock import FileLock
 
 from workbench.cluster import jars, patches, paths
 from workbench.cluster.java import Java, find_java
+from workbench.cluster.layout import write_whole
 from workbench.progress import Progress, silent
 
 _PACKAGES = "lang lang.reflect net nio io util util.concurrent util.concurrent.atomic util.regex time math"
@@ -23,7 +27,7 @@ OPENS = tuple(f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in
 
 QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
 
-PRODUCTS = ("hadoop", "hive")
+_UNUSED_SECONDS = 24 * 3600
 _PAGES_JAR = "hadoop-hdfs-3.4.2-tests.jar"
 """The only published jar with the NameNode's web pages. Its test settings must stay off the class path."""
 
@@ -41,19 +45,28 @@ class Runtime:
         """Holds only when the class path starts with `class_path(product)`; the JVM starts more slowly otherwise."""
         return f"-XX:SharedArchiveFile={self.directory / product}.jsa"
 
+    def read(self, artifact: str, entry: str) -> bytes:
+        """A file in one of the pinned jars."""
+        name = next(name for name in jars.all_pinned() if re.match(rf"{artifact}-\d", name))
+        with ZipFile(self.directory.with_name("jars") / name) as jar:
+            return jar.read(entry)
+
 
 def prepare_runtime(*, loopback: bool = True, source: Path | None = None, progress: Progress = silent) -> Runtime:
     java = find_java()
-    fetched = jars.fetch(source, progress)
-    chosen = patches.SHORTER_SLEEPS + (patches.LOOPBACK if loopback else ())
-    recipe = repr((java.build, chosen, [path.read_bytes() for path in sorted(jars.PINNED.iterdir())]))
-    directory = fetched.with_name(f"runtime-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}")
+    cache = jars.fetch(source, progress).parent.resolve()
     # A link would not do: Hive asks for its jars' real paths.
-    runtime = Runtime(java, directory if paths.is_plain(directory.resolve()) else paths.stand_in(directory))
-    with FileLock(f"{runtime.directory}.lock"):
-        if not _is_whole(runtime.directory):
+    root = cache if paths.is_plain(cache) else paths.stand_in(cache)
+    chosen = patches.SHORTER_SLEEPS + (patches.LOOPBACK if loopback else ())
+    with FileLock(root / "runtime.lock"):
+        if root != cache:
+            jars.export(root / "jars")
+        runtime = Runtime(java, root / f"runtime-{_fingerprint(java, root / 'jars', chosen)}")
+        if not _is_whole(runtime):
             with progress("preparing Hadoop and Hive for this Java (once)"):
-                _build(runtime, fetched, chosen)
+                _remove_unused(root)
+                _build(runtime, chosen)
+        runtime.directory.touch()
     return runtime
 
 
@@ -63,66 +76,67 @@ def hadoop_command(main_class: str) -> list[str]:
     return [find_java().executable, "-cp", os.pathsep.join(str(folder / name) for name in _hadoop_jars()), main_class]
 
 
-def _is_whole(directory: Path) -> bool:
+def write_overlay(path: Path, runtime: Runtime, chosen: Sequence[patches.Patch]) -> None:
+    """A jar to put ahead of the others: the patched classes and the NameNode's pages."""
+    entries = {patch.entry: patch.apply(runtime.read(patch.artifact, patch.entry)) for patch in chosen}
+    with ZipFile(runtime.directory.with_name("jars") / _PAGES_JAR) as jar:
+        entries |= {name: jar.read(name) for name in jar.namelist() if name.startswith("webapps/")}
+    _write_jar(path, entries)
+
+
+def _fingerprint(java: Java, folder: Path, chosen: Sequence[patches.Patch]) -> str:
+    """A class archive holds only while each jar keeps its date."""
+    dates = [int((folder / name).stat().st_mtime) for name in jars.all_pinned()]
+    recipe = (java.build, chosen, dates, [path.read_bytes() for path in sorted(jars.PINNED.iterdir())])
+    return hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
+
+
+def _is_whole(runtime: Runtime) -> bool:
     """The list of contents is written last. Cleaners of caches may take single files later."""
-    contents = directory / "contents"
-    return contents.exists() and all((directory / name).exists() for name in contents.read_text().split())
+    contents = runtime.directory / "contents"
+    return contents.exists() and all(contents.with_name(name).exists() for name in contents.read_text().split())
 
 
-def _build(runtime: Runtime, fetched: Path, chosen: Sequence[patches.Patch]) -> None:
+def _remove_unused(root: Path) -> None:
+    """Each update of Java leaves one behind."""
+    commands = " ".join(word for process in psutil.process_iter(["cmdline"]) for word in process.info["cmdline"] or ())
+    for directory in root.glob("runtime-*/"):
+        if directory.name not in commands and time.time() - directory.stat().st_mtime > _UNUSED_SECONDS:
+            shutil.rmtree(directory)
+
+
+def _build(runtime: Runtime, chosen: Sequence[patches.Patch]) -> None:
     directory = runtime.directory
     shutil.rmtree(directory, ignore_errors=True)
     directory.mkdir()
-    place = os.link if fetched.stat().st_dev == directory.stat().st_dev else shutil.copyfile
-    for name in jars.all_pinned():
-        place(fetched / name, directory / name)
-
-    _write_jar(directory / "overlay.jar", [*_web_pages(directory), *_patched_classes(directory, chosen)])
+    write_overlay(directory / "overlay.jar", runtime, chosen)
     # Hive copies the jar that holds this class for each Tez container, and hive-exec has 83 MB.
     dag_utils = "org/apache/hadoop/hive/ql/exec/tez/DagUtils.class"
-    _write_jar(directory / "tez-stub.jar", [(dag_utils, _read(directory, "hive-exec", dag_utils))])
+    _write_jar(directory / "tez-stub.jar", {dag_utils: runtime.read("hive-exec", dag_utils)})
 
     hadoop = _hadoop_jars()
     # jetty-runner holds an older Jetty, which must not hide Hadoop's.
     hive = sorted([*jars.pinned("hive"), *hadoop], key=lambda name: name.startswith("jetty-runner"))
-    _write_class_path(runtime.class_path("hadoop"), ["overlay.jar", *hadoop])
-    _write_class_path(runtime.class_path("hive"), ["overlay.jar", "tez-stub.jar", *hive])
+    _write_class_path(runtime.class_path("hadoop"), ["overlay.jar"], hadoop)
+    _write_class_path(runtime.class_path("hive"), ["overlay.jar", "tez-stub.jar"], hive)
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda product: _write_class_archive(runtime, product), PRODUCTS))
-    (directory / "contents").write_text("\n".join(os.listdir(directory)))
+        list(pool.map(lambda product: _write_class_archive(runtime, product), ("hadoop", "hive")))
+    write_whole(directory / "contents", "\n".join(os.listdir(directory)))
 
 
 def _hadoop_jars() -> list[str]:
     return [name for name in jars.pinned("hadoop") if name != _PAGES_JAR]
 
 
-def _web_pages(directory: Path) -> Iterator[tuple[str, bytes]]:
-    with ZipFile(directory / _PAGES_JAR) as jar:
-        yield from ((name, jar.read(name)) for name in jar.namelist() if name.startswith("webapps/"))
-
-
-def _patched_classes(directory: Path, chosen: Sequence[patches.Patch]) -> Iterable[tuple[str, bytes]]:
-    classes: dict[str, bytes] = {}
-    for patch in chosen:
-        classes[patch.entry] = patch.apply(classes.get(patch.entry) or _read(directory, patch.artifact, patch.entry))
-    return classes.items()
-
-
-def _read(directory: Path, artifact: str, entry: str) -> bytes:
-    (path,) = directory.glob(f"{artifact}-[0-9]*.jar")
-    with ZipFile(path) as jar:
-        return jar.read(entry)
-
-
-def _write_jar(path: Path | str, entries: Iterable[tuple[str, bytes]]) -> None:
+def _write_jar(path: Path | str, entries: dict[str, bytes]) -> None:
     with ZipFile(path, "w") as jar:
-        for name, content in entries:
+        for name, content in entries.items():
             jar.writestr(name, content)
 
 
-def _write_class_path(path: str, names: list[str]) -> None:
-    manifest = "Manifest-Version: 1.0\nClass-Path: " + "\n  ".join(names) + "\n"
-    _write_jar(path, [("META-INF/MANIFEST.MF", manifest.encode())])
+def _write_class_path(path: str, built: list[str], fetched: list[str]) -> None:
+    names = "\n  ".join([*built, *(f"../jars/{name}" for name in fetched)])
+    _write_jar(path, {"META-INF/MANIFEST.MF": f"Manifest-Version: 1.0\nClass-Path: {names}\n".encode()})
 
 
 def _write_class_archive(runtime: Runtime, product: str) -> None:

@@ -6,12 +6,30 @@ from collections.abc import Mapping
 from xml.sax.saxutils import escape
 
 from workbench.cluster.layout import LOOPBACK, Layout, write_whole
+from workbench.cluster.processes import MARKER
 from workbench.cluster.runtime import OPENS, QUICK_START, Runtime
 
 Settings = Mapping[str, object]
+"""A value of `None` leaves the key at Hadoop's default."""
 
-MARKER = "WORKBENCH_CLUSTER_PROCESS"
-"""In the environment of everything that a cluster starts, so that `down` finds orphaned tasks too."""
+SHORT_WAITS = {
+    "ipc.client.connect.retry.interval": 200,
+    "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": 10,
+    "dfs.client.block.write.locateFollowingBlock.retries": 12,
+    "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 100,
+    "yarn.client.application-client-protocol.poll-interval-ms": 50,
+    "yarn.resourcemanager.connect.retry-interval.ms": 250,
+    "yarn.resourcemanager.connect.max-wait.ms": 60000,
+    "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": 50,
+    "mapreduce.client.progressmonitor.pollinterval": 50,
+    "mapreduce.client.completion.pollinterval": 50,
+}
+
+HIVE_OPTIONS = (
+    "-Duser.timezone=UTC",
+    # Each entry keeps a finished query's plan and settings alive.
+    "-Dcalcite.metadata.handler.cache.maximum.size=200",
+)
 
 # Each file's defaults override the files read before it, so a key counts only in its own.
 _FILE_BY_PREFIX = (
@@ -19,7 +37,7 @@ _FILE_BY_PREFIX = (
     (("yarn.scheduler.capacity.",), "capacity-scheduler"),
     (("mapreduce.", "yarn.app.mapreduce."), "mapred-site"),
     (("yarn.",), "yarn-site"),
-    (("hive.", "metastore.", "javax.jdo.", "datanucleus."), "hive-site"),
+    (("hive.", "metastore.", "javax.jdo.", "datanucleus.", "fs.hdfs.impl.", "fs.file.impl."), "hive-site"),
     (("tez.",), "tez-site"),
     (("ssl.server.",), "ssl-server"),
     (("ssl.client.",), "ssl-client"),
@@ -41,17 +59,18 @@ log4j.logger.org.apache.hadoop.hdfs.server.namenode.FSNamesystem.audit=WARN
 log4j.logger.org.apache.hadoop.hdfs.server.datanode.DataNode.clienttrace=WARN
 log4j.logger.org.apache.hadoop.util.NativeCodeLoader=ERROR
 log4j.logger.org.apache.hadoop.hive.ql.exec.FunctionRegistry=ERROR
+log4j.logger.org.apache.tez.common.TezUtilsInternal=ERROR
+log4j.logger.org.apache.tez.util.LoggingUtils=ERROR
 log4j.logger.DataNucleus=ERROR
 """
 
-# Hive sets up Log4j 2 although it logs through the file above, and would otherwise write to /tmp.
-_LOG4J2 = "status=OFF\nrootLogger.level=OFF\n"
-
 
 def write_configuration(layout: Layout, runtime: Runtime, overrides: Settings) -> None:
-    settings = {**_hdfs(layout), **_yarn(layout), **_mapreduce(layout, runtime), **_hive(layout, runtime), **overrides}
+    settings = {**_hdfs(layout), **_yarn(layout), **_mapreduce(layout, runtime), **_hive(layout, runtime)}
     files: dict[str, list[str]] = {name: [] for _, name in _FILE_BY_PREFIX}
-    for key, value in settings.items():
+    for key, value in {**settings, **SHORT_WAITS, **overrides}.items():
+        if value is None:
+            continue
         text = str(value).lower() if isinstance(value, bool) else str(value)
         name = next(name for prefixes, name in _FILE_BY_PREFIX if key.startswith(prefixes))
         files[name].append(f"  <property><name>{escape(key)}</name><value>{escape(text)}</value></property>\n")
@@ -59,7 +78,6 @@ def write_configuration(layout: Layout, runtime: Runtime, overrides: Settings) -
     for name, properties in files.items():
         write_whole(folder / f"{name}.xml", f"<configuration>\n{''.join(properties)}</configuration>\n")
     write_whole(folder / "log4j.properties", _LOG4J)
-    write_whole(folder / "hive-log4j2.properties", _LOG4J2)
     write_whole(folder / "hosts", f"{LOOPBACK} localhost {socket.gethostname()}\n")
 
 
@@ -99,14 +117,14 @@ def _hdfs(layout: Layout) -> Settings:
         "dfs.namenode.safemode.extension": 0,
         "dfs.namenode.safemode.min.datanodes": 1,
         "dfs.namenode.datanode.registration.ip-hostname-check": False,
-        "ipc.client.connect.retry.interval": 200,
         # A lost node is noticed in seconds, and writes go on without it.
         "dfs.heartbeat.interval": "1s",
         "dfs.namenode.heartbeat.recheck-interval": 5000,
+        "dfs.namenode.redundancy.interval.seconds": "1s",
+        "dfs.namenode.replication.work.multiplier.per.iteration": 32,
+        "dfs.namenode.replication.max-streams": 32,
+        "dfs.namenode.replication.max-streams-hard-limit": 64,
         "dfs.client.block.write.replace-datanode-on-failure.best-effort": True,
-        # Closing a file waits for the DataNode's report, at first for 400 ms.
-        "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": 10,
-        "dfs.client.block.write.locateFollowingBlock.retries": 11,
         # Web pages from elsewhere must not read or change files through the user's browser.
         "dfs.webhdfs.rest-csrf.enabled": True,
         "dfs.webhdfs.rest-csrf.methods-to-ignore": "TRACE",
@@ -136,16 +154,12 @@ def _yarn(layout: Layout) -> Settings:
         "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": 100,
         "yarn.nodemanager.log-container-debug-info.enabled": False,
         "yarn.log-aggregation-enable": True,
+        "yarn.log-aggregation.retain-seconds": 7 * 24 * 3600,
         "yarn.log.server.url": f"{layout.url('historyserver')}/jobhistory/logs",
         "yarn.scheduler.minimum-allocation-mb": 256,
         "yarn.scheduler.capacity.root.queues": "default",
         "yarn.scheduler.capacity.root.default.capacity": 100,
         "yarn.scheduler.capacity.maximum-am-resource-percent": 0.5,
-        # Short waits.
-        "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 100,
-        "yarn.client.application-client-protocol.poll-interval-ms": 50,
-        "yarn.resourcemanager.connect.retry-interval.ms": 250,
-        "yarn.resourcemanager.connect.max-wait.ms": 60000,
         # A lost node is noticed in seconds.
         "yarn.nm.liveness-monitor.expiry-interval-ms": 15000,
         "yarn.client.nodemanager-connect.max-wait-ms": 5000,
@@ -156,13 +170,9 @@ def _yarn(layout: Layout) -> Settings:
     }
 
 
-def _container_options(layout: Layout, runtime: Runtime, product: str) -> str:
-    class_path = f"-cp {runtime.class_path(product)}{os.pathsep}$CLASSPATH"
-    return " ".join([*java_options(layout), runtime.archive_option(product), class_path])
-
-
 def _mapreduce(layout: Layout, runtime: Runtime) -> Settings:
-    options = _container_options(layout, runtime, "hadoop")
+    class_path = f"-cp {runtime.class_path('hadoop')}{os.pathsep}$CLASSPATH"
+    options = " ".join([*java_options(layout), runtime.archive_option("hadoop"), class_path])
     return {
         "mapreduce.framework.name": "yarn",
         "mapreduce.jobhistory.address": layout.address("historyserver"),
@@ -177,10 +187,6 @@ def _mapreduce(layout: Layout, runtime: Runtime) -> Settings:
         "mapreduce.admin.reduce.child.java.opts": options,
         "yarn.app.mapreduce.am.resource.mb": 1024,
         "yarn.app.mapreduce.am.command-opts": "-Xmx768m",
-        # Short waits.
-        "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": 50,
-        "mapreduce.client.progressmonitor.pollinterval": 50,
-        "mapreduce.client.completion.pollinterval": 50,
     }
 
 
@@ -206,7 +212,11 @@ def _hive(layout: Layout, runtime: Runtime) -> Settings:
         "tez.ignore.lib.uris": True,
         "tez.runtime.io.sort.mb": 16,
         **(_tez_on_yarn(layout, runtime) if layout.distributed else _TEZ_IN_PROCESS),
+        # Each Tez session would leave its file systems in the cache, until the heap is full.
+        "fs.hdfs.impl.disable.cache": True,
+        "fs.file.impl.disable.cache": True,
         # Work that nothing here uses.
+        "tez.history.logging.service.class": "org.apache.tez.dag.history.logging.impl.DevNullHistoryLoggingService",
         "tez.dag.recovery.enabled": False,
         "tez.am.tez-ui.webservice.enable": False,
         "hive.server2.tez.initialize.default.sessions": False,
@@ -226,7 +236,7 @@ _TEZ_IN_PROCESS = {
 
 
 def _tez_on_yarn(layout: Layout, runtime: Runtime) -> Settings:
-    options = " ".join([*OPENS, "-Duser.timezone=UTC", *java_options(layout), runtime.archive_option("hive")])
+    options = " ".join([*OPENS, *HIVE_OPTIONS, *java_options(layout), runtime.archive_option("hive")])
     return {
         "tez.use.cluster.hadoop-libs": False,
         "tez.cluster.additional.classpath.prefix": runtime.class_path("hive"),
