@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from workbench.errors import ProfileError
+from workbench.kerberos import ticket_holder
 from workbench.settings import ENVIRONMENT_NAME, HdfsSettings, HiveSettings, Profile, YarnSettings
 
 Table = dict[str, Any]
@@ -90,6 +91,8 @@ class ProfileFile:
             if str(own.get("transport")).lower() == "http":
                 inherited["port"] = 10001
         table = inherited | own
+        if "user" not in table and table.get("kerberos") is True:
+            table["user"] = ticket_holder()
         for key, value in table.items():
             try:
                 table[key] = self._spelled_out(key, value)

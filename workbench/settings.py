@@ -40,8 +40,7 @@ class WebSettings(ServiceSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         for target in self.hosts.values():
-            is_address = re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?", target)
-            _require(is_address, f"`hosts` maps to {target!r}, which is neither `host` nor `host:port`")
+            _require(_is_address(target), f"`hosts` maps to {target!r}, which is neither `host` nor `host:port`")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,9 +150,16 @@ def _require(condition: object, complaint: str) -> None:
 
 def _require_url(key: str, url: str, *, example: str) -> None:
     """The address is never quoted back, since it may hold a password."""
+    _require("@" not in url, f"`{key}` may not hold a user or a password")
     parts = urlsplit(url)
-    _require("@" not in parts.netloc, f"`{key}` may not hold a user or a password")
+    # A gateway may put the service under a path, but one of the service's own pages is not its address.
+    is_page = re.search(r"\.html$|[^/]/(cluster|cluster/apps|jobhistory|webhdfs/v1)/?$|[\s;,?#]", url)
     _require(
-        parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not re.search(r"[\s;,?#]", url),
+        parts.scheme in ("http", "https") and _is_address(parts.netloc) and not is_page,
         f"`{key}` takes the service's web address, such as {example}",
     )
+
+
+def _is_address(text: str) -> bool:
+    address = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::(\d{1,5}))?", text)
+    return address is not None and 0 < int(address[1] or 80) < 65536

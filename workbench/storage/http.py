@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import hdfs
 import requests
 from requests.adapters import HTTPAdapter
-from requests.auth import AuthBase
 
-from workbench.errors import ProfileError, ServiceError
+from workbench.errors import ServiceError
+from workbench.kerberos import kerberos_auth
 from workbench.settings import HdfsSettings, WebSettings
 
 _CONNECT_SECONDS = 10
@@ -35,17 +35,6 @@ def http_session(settings: WebSettings) -> requests.Session:
     # Servers that guard against forged browser requests ask for this header, whatever its value.
     session.headers["X-XSRF-HEADER"] = "workbench"
     return session
-
-
-def kerberos_auth(service: str = "HTTP") -> AuthBase:
-    """SPNEGO with the ticket that `kinit` left."""
-    try:
-        from requests_gssapi import HTTPSPNEGOAuth
-    except ImportError:
-        raise ProfileError(
-            "This profile uses Kerberos, which is an extra. In the project's folder run: pip install '.[kerberos]'"
-        ) from None
-    return HTTPSPNEGOAuth(target_name=service)
 
 
 def connection_error(service: str, error: requests.RequestException) -> ServiceError:

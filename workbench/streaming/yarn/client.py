@@ -48,7 +48,7 @@ exec 3<&0
 client=$!
 {{ read -r _ <&3; kill -9 $client; }} >/dev/null 2>&1 &
 watcher=$!
-wait $client
+wait $client 2>/dev/null
 status=$?
 kill $watcher 2>/dev/null
 exit $status

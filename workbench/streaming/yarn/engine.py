@@ -13,9 +13,12 @@ from workbench.progress import Progress
 from workbench.settings import ENVIRONMENT_NAME, Profile
 from workbench.storage.filesystem import FileSystem
 from workbench.storage.scratch import Scratch
+from workbench.storage.store import FileStatus
 from workbench.streaming import properties
 from workbench.streaming.arguments import to_arguments
+from workbench.streaming.embedded.splits import splits_by_size
 from workbench.streaming.engine import Outcome
+from workbench.streaming.inputs import list_input_files
 from workbench.streaming.job import Job, Shipped
 from workbench.streaming.shipping import parse_shipped, shipped_uri, without_clashes
 from workbench.streaming.yarn.client import submit
@@ -39,6 +42,7 @@ class YarnEngine:
         self._api.cluster("info")  # Java's client would knock at a closed port for a quarter of an hour.
         tag = f"workbench-{uuid.uuid4().hex}"
         folder = self._scratch.new_path("job-files")
+        files = list_input_files(self._fs, job)
         try:
             job = self._configured(self._uploaded(job, folder), tag)
             with guarding(self._api, tag):
@@ -47,7 +51,7 @@ class YarnEngine:
         finally:
             with suppress(OSError, ServiceError):  # Scratch goes with the session in any case.
                 self._fs.store.delete(folder)
-        return outcome(self._api, application)
+        return outcome(self._api, application, _file_of_each_mapper(job, files))
 
     def _configured(self, job: Job, tag: str) -> Job:
         queue = {"mapreduce.job.queuename": self._settings.queue} if self._settings.queue else {}
@@ -90,3 +94,13 @@ class YarnEngine:
             with suppress(FileExistsError):
                 self._fs.put(archive.source, path)
         return (Shipped(path, ENVIRONMENT_NAME, remote=True, archive=True),)
+
+
+def _file_of_each_mapper(job: Job, files: list[FileStatus]) -> list[str]:
+    """JobHistory does not record it, but Hadoop numbers its usual splits from the longest to the shortest."""
+    if job.input_format is not None:
+        return []
+    conf = properties.Properties(job.conf)
+    minimum = conf.integer("mapreduce.input.fileinputformat.split.minsize", 1)
+    splits = splits_by_size(files, conf.integer(properties.MAPPERS, 2), minimum)
+    return [split.path for split in sorted(splits, key=lambda split: -split.length)]

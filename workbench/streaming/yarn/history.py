@@ -1,5 +1,6 @@
 """A finished job's counters, tasks and logs, from JobHistory."""
 
+import re
 import time
 import warnings
 from collections.abc import Iterator, Mapping
@@ -13,14 +14,18 @@ from workbench.streaming.yarn.rest import Json, YarnApi, items, job_id
 
 _ARRIVAL_SECONDS = 10
 _PARALLEL_REQUESTS = 8
+_HADOOPS_STATUS = re.compile(r"^(Records R/W=.*|hdfs://.*:\d+\+\d+.*|map|reduce|sort)$|(^reduce)? > (sort|reduce)$")
 
 
-def outcome(api: YarnApi, application: Json) -> Outcome:
+def outcome(api: YarnApi, application: Json, input_files: list[str]) -> Outcome:
+    """`input_files` has one for each map task that was expected. If Hadoop made another number, none is shown."""
     try:
         counters = _job_counters(api, application)
         tasks = sorted(items(api.finished_job(application, "/tasks"), "tasks", "task"), key=lambda task: task["id"])
+        mappers = [task["id"] for task in tasks if task["type"] == "MAP"]
+        read = dict(zip(mappers, input_files, strict=True)) if len(mappers) == len(input_files) else {}
         with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
-            described = list(pool.map(lambda task: _describe(api, application, task), tasks))
+            described = list(pool.map(lambda task: _describe(api, application, task, read.get(task["id"])), tasks))
     except ServiceError as error:
         # Many small clusters run no JobHistory, which is no reason to throw a job's output away.
         warnings.warn(f"The job succeeded, but it has no counters, task timings or logs. {error}", stacklevel=2)
@@ -74,7 +79,7 @@ def _counters(groups: list[Json], value_key: str) -> Counters:
     }
 
 
-def _describe(api: YarnApi, application: Json, task: Json) -> tuple[TaskReport, ContainerLog]:
+def _describe(api: YarnApi, application: Json, task: Json, input_file: str | None) -> tuple[TaskReport, ContainerLog]:
     path = f"/tasks/{task['id']}"
     groups = items(api.finished_job(application, f"{path}/counters"), "jobTaskCounters", "taskCounterGroup")
     counters = _counters(groups, "value").get(TASK_COUNTERS, {})
@@ -86,6 +91,7 @@ def _describe(api: YarnApi, application: Json, task: Json) -> tuple[TaskReport, 
         elapsed=attempt.get("elapsedTime", task["elapsedTime"]) / 1000,
         input_records=counters.get(f"{task['type']}_INPUT_RECORDS"),
         output_records=counters.get(f"{task['type']}_OUTPUT_RECORDS"),
-        status=attempt.get("status") or "",
+        input_file=input_file,
+        status=_HADOOPS_STATUS.sub("", attempt.get("status") or ""),
     )
     return report, ContainerLog.of(api, application, attempt)

@@ -14,7 +14,7 @@ from workbench.storage.http import connection_error, http_session
 Json = dict[str, Any]
 
 ENDED = ("FINISHED", "FAILED", "KILLED")
-_LOG_BODY = re.compile(rb"^Log ?Contents:\n(.*?)\n?End of LogType", re.DOTALL | re.MULTILINE)
+_LOG_HEADER = re.compile(rb"^LogLength: ?(\d+)\n(?:.*\n)*?Log ?Contents:\n", re.MULTILINE)
 _MASTER_SECONDS = 5
 
 
@@ -85,8 +85,8 @@ class YarnApi:
             except requests.RequestException:
                 self._unreachable_nodes.add(asked_node)
                 continue
-            if reply.status_code == 200 and (body := _LOG_BODY.search(reply.content)):
-                return body[1].decode(errors="replace")
+            if reply.status_code == 200 and (header := _LOG_HEADER.search(reply.content)):
+                return reply.content[header.end() :][: min(int(header[1]), tail)].decode(errors="replace")
         return None
 
     def _history_server(self, application: Json) -> str | None:

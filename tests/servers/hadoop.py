@@ -1,0 +1,62 @@
+"""Private Hadoop clusters, and profiles that treat a cluster as someone else's."""
+
+import json
+import shlex
+from contextlib import contextmanager
+from pathlib import Path
+
+from workbench.cluster import control
+from workbench.cluster.layout import Layout, free_base_port
+from workbench.cluster.profile import STREAMING, client_command
+
+HDFS = ("namenode", "datanode")
+HADOOP = (*HDFS, "resourcemanager", "nodemanager", "historyserver")
+
+
+@contextmanager
+def private_cluster(home, roles, **options):
+    try:
+        yield control.up(home, base_port=free_base_port(), roles=roles, **options)
+    finally:
+        control.down(home)
+
+
+def sections(home, *names):
+    """The named sections of a profile for the cluster in `home`."""
+    layout = Layout.stored(home)
+    tables = {
+        "hdfs": {"urls": [layout.url("namenode")]},
+        "yarn": {
+            "resource_manager": layout.url("resourcemanager"),
+            "streaming_command": client_command(home, STREAMING),
+        },
+        "hive": {"host": "127.0.0.1", "port": layout.port("hiveserver")},
+    }
+    return {name: tables[name] for name in names}
+
+
+def choose_profile(monkeypatch, folder, table):
+    """Write `table` to a workbench.toml, for this process and its children to use."""
+    (folder / "workbench.toml").write_text(f"profiles.theirs = {_toml(table)}\n")
+    monkeypatch.setenv("WORKBENCH_CONFIG", str(folder / "workbench.toml"))
+    monkeypatch.setenv("WORKBENCH_PROFILE", "theirs")
+
+
+def install_hadoop_script(folder, home):
+    """Apache's layout, whose `bin/hadoop jar JAR ...` runs that jar against the cluster in `home`."""
+    *java, _ = client_command(home, STREAMING)
+    jars = Path(java[java.index("-cp") + 1].partition(":")[0]).parent
+    (streaming,) = jars.glob("hadoop-streaming-*.jar")
+    (folder / "share/hadoop/tools/lib").mkdir(parents=True)
+    (folder / "share/hadoop/tools/lib" / streaming.name).symlink_to(streaming)
+    (folder / "bin").mkdir()
+    script = folder / "bin" / "hadoop"
+    script.write_text(f'#!/bin/sh\nshift\nexec {shlex.join(java)} org.apache.hadoop.util.RunJar "$@"\n')
+    script.chmod(0o755)
+    return script
+
+
+def _toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value, default=str, ensure_ascii=False)

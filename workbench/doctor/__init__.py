@@ -1,0 +1,1 @@
+"""Tries each service of a profile for real, and names the cause and the fix of each failure."""
