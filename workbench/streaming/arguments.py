@@ -125,7 +125,7 @@ def _unexpected(word: str) -> str:
 def _settings(given: defaultdict[str, list[str]]) -> Iterator[tuple[str, str]]:
     """Weakest first."""
     for path in given["-conf"]:
-        yield from _read_configuration(path)
+        yield from read_configuration(path)
     yield from _pairs(given["-D"] + given["-jobconf"])
     for encoding in given["-io"][:1]:
         yield from ((f"stream.{task}.{end}", encoding) for task in ("map", "reduce") for end in ("input", "output"))
@@ -142,7 +142,7 @@ def _pairs(words: list[str]) -> Iterator[tuple[str, str]]:
             yield name, value
 
 
-def _read_configuration(path: str) -> list[tuple[str, str]]:
+def read_configuration(path: str) -> list[tuple[str, str]]:
     from xml.etree import ElementTree
 
     try:

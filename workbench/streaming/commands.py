@@ -24,6 +24,11 @@ def is_java_class(command: str) -> bool:
     return _JAVA_CLASS.fullmatch(command) is not None
 
 
+def is_built_in(stage: str, command: str) -> bool:
+    """Whether Hadoop runs this stage itself, with no process."""
+    return is_java_class(command) or (stage == "reducer" and command.lower() == "aggregate")
+
+
 def is_python(program: str) -> bool:
     return _PYTHON.fullmatch(program.rpartition("/")[2]) is not None
 

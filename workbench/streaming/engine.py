@@ -7,6 +7,8 @@ from typing import Literal, Protocol
 from workbench.progress import Progress
 from workbench.streaming.job import Job
 
+Stage = Literal["mapper", "combiner", "reducer"]
+
 Counters = Mapping[str, Mapping[str, int]]
 """Group, then name. Hadoop's own groups go by their class names."""
 
@@ -42,7 +44,7 @@ class Outcome:
 class TaskFailure(Exception):
     """The bare facts about the first task that failed, from which `diagnose` writes the user's error."""
 
-    stage: Literal["mapper", "combiner", "reducer"]
+    stage: Stage
     task: str
     input_file: str | None = None
     stderr: str = ""

@@ -3,9 +3,21 @@
 from __future__ import annotations
 
 import os
+import re
+import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
+
+from workbench.errors import UsageError
+from workbench.storage.filesystem import FileSystem
+from workbench.streaming import properties, scripts
+from workbench.streaming.commands import is_built_in, join_command, script_position, split_command
+from workbench.streaming.failures import MissingFileError
+from workbench.streaming.inputs import literal_pattern, split_patterns
+from workbench.streaming.job import Job, Shipped
+from workbench.streaming.shipping import parse_shipped
 
 PathArgument = str | os.PathLike[str]
 Paths = PathArgument | Sequence[PathArgument]
@@ -37,3 +49,105 @@ class StreamRequest:
 def as_paths(paths: Paths) -> list[PathArgument]:
     """One path or several, as a list."""
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def to_job(request: StreamRequest, fs: FileSystem, output: PathArgument) -> Job:
+    """For a request whose stages are scripts and commands. A script that a stage names is shipped with it."""
+    shipped = [_shipped(fs, path, archive=False) for path in as_paths(request.files)]
+    shipped += [_shipped(fs, path, archive=True) for path in as_paths(request.archives)]
+    mapper = _command("mapper", request.mapper, shipped)
+    combiner = _command("combiner", request.combiner, shipped)
+    reducer = _command("reducer", request.reducer, shipped)
+    if mapper is None and (reducer or combiner) and request.input_format is None:
+        mapper = "cat"  # Hadoop's own default makes the lines' offsets the keys, and then fails.
+    named = {
+        properties.JOB_NAME: request.name,
+        properties.MAPPERS: request.mappers,
+        properties.REDUCERS: request.reducers,
+    }
+    settings = [*(request.conf or {}).items(), *named.items()]
+    return Job(
+        inputs=tuple(pattern for path in as_paths(request.input) for pattern in _patterns(fs, path)),
+        output=os.fspath(output),
+        mapper=mapper,
+        combiner=combiner,
+        reducer=reducer,
+        shipped=_distinct(shipped),
+        conf=properties.with_current_names((name, _text(value)) for name, value in settings if value is not None),
+        env={_variable_name(name): str(value) for name, value in (request.env or {}).items()},
+        partitioner=request.partitioner,
+        input_format=request.input_format,
+        python=request.python and os.fspath(request.python),
+    )
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise UsageError(f"{name!r} cannot be the name of an environment variable.")
+    return name
+
+
+def _patterns(fs: FileSystem, path: PathArgument) -> list[str]:
+    """Text is a pattern, unless a file has that very name."""
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"An input is a path in the file system or a job's result, not {type(path).__name__}.")
+    text = os.fspath(path)
+    if literal_pattern(text) == text:
+        return [text]
+    is_literal = not isinstance(path, str) or (text.count(":") <= 1 and fs.exists(text))
+    return [literal_pattern(text)] if is_literal else split_patterns(text)
+
+
+def _shipped(fs: FileSystem, path: PathArgument, *, archive: bool) -> Shipped:
+    """A path that isn't on this machine may be in the file system, as a data set's or a job's is."""
+    text = os.fspath(path)
+    item = parse_shipped(text, archive=archive, remote=not isinstance(path, str | PurePath))
+    if not item.remote and not os.path.exists(item.source) and ":" not in text:
+        stored = parse_shipped(text, archive=archive, remote=True)
+        return stored if fs.exists(stored.source) else item
+    return item
+
+
+def _command(stage_name: str, stage: Stage | None, shipped: list[Shipped]) -> str | None:
+    if stage is None:
+        return None
+    if not isinstance(stage, str | os.PathLike):
+        raise UsageError(f"The {stage_name} is a script's path, a command or a function, not {type(stage).__name__}.")
+    text = os.fspath(stage)
+    is_path = not isinstance(stage, str) or os.path.isfile(os.path.expanduser(text))
+    words = [text] if is_path else split_command(text)
+    if not words or is_built_in(stage_name, text) or (position := script_position(words)) is None:
+        return text
+    script = os.path.expanduser(words[position])
+    if os.path.normpath(script).split("/")[0] in {item.name for item in shipped}:
+        return join_command(words)
+    if _is_script(script):
+        source = os.path.abspath(script)
+        if not any(not item.remote and PurePath(source).is_relative_to(item.source) for item in shipped):
+            shipped.append(Shipped(source, _free_name(os.path.basename(source), stage_name, shipped)))
+    elif os.path.splitext(script)[1].lower() in scripts.INTERPRETERS and not shutil.which(script):
+        raise MissingFileError(f"The {stage_name} {script} does not exist (the working directory is {os.getcwd()}).")
+    return join_command(words)
+
+
+def _is_script(path: str) -> bool:
+    """A file to ship, which a program that is installed on every node is not."""
+    if not os.path.isfile(path):
+        return False
+    return not os.path.isabs(path) or os.path.dirname(path) not in scripts.SYSTEM_PATH.split(":")
+
+
+def _free_name(name: str, stage_name: str, shipped: list[Shipped]) -> str:
+    return f"{stage_name}-{name}" if any(item.name == name for item in shipped) else name
+
+
+def _distinct(shipped: list[Shipped]) -> tuple[Shipped, ...]:
+    by_name: dict[str, Shipped] = {}
+    for item in shipped:
+        if (other := by_name.setdefault(item.name, item)) != item:
+            raise UsageError(f"{other.source} and {item.source} would both be {item.name}. Rename one, as PATH#NAME.")
+    return tuple(by_name.values())

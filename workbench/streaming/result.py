@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from workbench.streaming.arguments import hadoop_command
 from workbench.streaming.engine import Counters, TaskReport
 from workbench.streaming.job import Job
+from workbench.streaming.properties import Properties
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +22,7 @@ class JobResult:
     """Stands for its output directory wherever a path is accepted."""
 
     job: Job
-    """As it was staged for the engine, but with the user's own paths."""
+    """With the commands that the engine ran, but the user's own paths."""
     job_id: str
     elapsed: float
     """Seconds."""
@@ -42,10 +43,17 @@ class JobResult:
 
     def head(self, lines: int = 10) -> list[str]:
         """The output's first lines, without their line ends."""
-        raise NotImplementedError
+        return self.fs.head(self.output, lines).split("\n")[:-1]
 
     def frame(self, columns: Sequence[str] | Mapping[str, str] | None = None) -> pd.DataFrame:
-        raise NotImplementedError
+        """The output as a DataFrame. `columns` gives names, or names and types such as `INT` or `float64`.
+
+        A column with no given type is numeric if all its values are plain numbers. `\\N` is a missing value.
+        """
+        from workbench.streaming.loading import read_frame
+
+        separator = Properties(self.job.conf).text("mapreduce.output.textoutputformat.separator", "\t")
+        return read_frame(self.fs, self.output, columns, separator or "\t")
 
     def __fspath__(self) -> str:
         return self.output

@@ -1,0 +1,140 @@
+"""Many byte strings in one buffer, worked on together by NumPy and Arrow.
+
+Arrays cross to Arrow as bare buffers, because its converters would import pandas.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Positions = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True)
+class Strings:
+    """Strings that lie end to end: string `i` is `data[offsets[i]:offsets[i + 1]]`."""
+
+    data: Bytes
+    offsets: Positions
+
+    @classmethod
+    def from_arrow(cls, array: pa.Array) -> Strings:
+        _, offsets, data = array.buffers()
+        bounds = np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
+        return cls(np.frombuffer(data or b"", np.uint8), bounds)
+
+    @classmethod
+    def from_rows(cls, values: NDArray[np.generic]) -> Strings:
+        """The bytes of each element or row."""
+        return cls(values.view(np.uint8).ravel(), np.arange(len(values) + 1) * values.strides[0])
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Strings]) -> Strings:
+        return cls.from_arrow(pa.concat_arrays([part.arrow() for part in parts]))
+
+    @classmethod
+    def join(cls, *columns: Strings | bytes) -> Strings:
+        """Each row's columns, one after the other. `bytes` is the same in every row."""
+        arguments = [_scalar(column) if isinstance(column, bytes) else column.arrow() for column in columns]
+        return cls.from_arrow(pc.binary_join_element_wise(*arguments, _scalar(b"")))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> bytes:
+        return self.data[self.offsets[row] : self.offsets[row + 1]].tobytes()
+
+    @property
+    def contents(self) -> Bytes:
+        return self.data[self.offsets[0] : self.offsets[-1]]
+
+    @property
+    def chunk(self) -> memoryview:
+        return self.contents.data
+
+    @property
+    def spans(self) -> Spans:
+        return Spans(self.data, self.offsets[:-1], self.offsets[1:])
+
+    @property
+    def memory(self) -> int:
+        return self.contents.nbytes + self.offsets.nbytes
+
+    def arrow(self) -> pa.Array:
+        buffers = [None, pa.py_buffer(self.offsets), pa.py_buffer(self.data)]
+        return pa.Array.from_buffers(pa.large_binary(), len(self), buffers)
+
+    def slice(self, start: int, stop: int) -> Strings:
+        return Strings(self.data, self.offsets[start : stop + 1])
+
+    def take(self, rows: Positions) -> Strings:
+        return Strings.from_arrow(pc.take(self.arrow(), _integers(rows), boundscheck=False))
+
+    def replace(self, old: bytes, new: bytes) -> Strings:
+        return Strings.from_arrow(pc.replace_substring(self.arrow(), old, new))
+
+
+@dataclass(frozen=True, slots=True)
+class Spans:
+    """Pieces of a buffer, in ascending order and not overlapping."""
+
+    data: Bytes
+    starts: Positions
+    ends: Positions
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @property
+    def lengths(self) -> Positions:
+        return self.ends - self.starts
+
+    def take(self, rows: Positions) -> Strings:
+        # The spans and the gaps between them lie end to end, so the spans are every other string.
+        offsets = np.empty(2 * len(self), np.int64)
+        offsets[0::2], offsets[1::2] = self.starts, self.ends
+        return Strings(self.data, offsets).take(2 * rows)
+
+    def packed(self) -> Strings:
+        return self.take(np.arange(len(self)))
+
+    def nth(self, marks: Positions, number: int) -> Positions:
+        """Where each span has its `number`th mark, counting from 1; its end if it has too few."""
+        if not len(marks):
+            return self.ends
+        each, spare = divmod(len(marks), len(self))
+        if not spare and (marks[::each] >= self.starts).all() and (marks[each - 1 :: each] < self.ends).all():
+            return marks[number - 1 :: each] if number <= each else self.ends
+        index = marks.searchsorted(self.starts) + min(number - 1, len(marks))
+        return np.minimum(np.append(marks, len(self.data)).take(index, mode="clip"), self.ends)
+
+
+def find_all(data: Bytes, needle: bytes) -> Positions:
+    """Matches from left to right, none overlapping."""
+    found = np.flatnonzero(data[: max(0, len(data) - len(needle) + 1)] == needle[0])
+    for offset, byte in enumerate(needle[1:], 1):
+        found = found[data[found + offset] == byte]
+    if len(needle) > 1 and (np.diff(found) < len(needle)).any():
+        return np.fromiter(map(re.Match.start, re.finditer(re.escape(needle), data.tobytes())), np.int64)
+    return found
+
+
+def decimal(numbers: Positions) -> Strings:
+    return Strings.from_arrow(_integers(numbers).cast(pa.large_string()))
+
+
+def _integers(values: Positions) -> pa.Array:
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(np.ascontiguousarray(values))])
+
+
+def _scalar(value: bytes) -> pa.Scalar:
+    return Strings(np.frombuffer(value, np.uint8), np.array([0, len(value)])).arrow()[0]

@@ -1,0 +1,93 @@
+"""Which reducer gets a key: Hadoop's hash and KeyFieldBased partitioners, for many keys at once."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.streaming.embedded.buffers import Positions, Spans, Strings
+from workbench.streaming.embedded.keyfields import KeyFields, KeySpec
+from workbench.streaming.embedded.records import LF
+
+Hashes = NDArray[np.uint32]
+
+_FACTOR = 31
+_CACHED_POWERS = 1 << 22
+
+
+class Partitioner(Protocol):
+    def __call__(self, keys: Strings) -> Hashes: ...
+
+
+def partitions(hashes: Hashes, reducers: int) -> Hashes:
+    return (hashes & 0x7FFFFFFF) % np.uint32(reducers)
+
+
+def text_hash(keys: Strings) -> Hashes:
+    return _Polynomial(keys.data.view(np.int8)).extend(
+        np.ones(len(keys), np.uint32), keys.offsets[:-1], keys.offsets[1:]
+    )
+
+
+def offset_hash(keys: Strings) -> Hashes:
+    """For the keys of a job with no mapper, which are byte offsets in eight bytes each."""
+    return keys.contents.view(">u8").astype(np.uint32)
+
+
+@dataclass(frozen=True)
+class KeyFieldPartitioner:
+    specs: list[KeySpec]
+    separator: bytes
+
+    def __call__(self, keys: Strings) -> Hashes:
+        hashes = np.zeros(len(keys), np.uint32)
+        units: NDArray[np.integer] = keys.data.view(np.int8)
+        starts, ends = keys.offsets[:-1], keys.offsets[1:]
+        if units.min(initial=0) < 0:
+            units, starts, ends = _through_java_string(keys, as_utf8=bool(self.specs))
+        polynomial = _Polynomial(units)
+        if not self.specs:
+            return polynomial.extend(hashes, starts, ends)
+        fields = KeyFields(Spans(units.view(np.uint8), starts, ends), self.separator)
+        for spec in self.specs:
+            field, _ = fields.select(spec)
+            hashes = polynomial.extend(hashes, field.starts, field.ends)
+        return hashes
+
+
+def _through_java_string(keys: Strings, *, as_utf8: bool) -> tuple[NDArray[np.integer], Positions, Positions]:
+    """Hadoop decodes the key, which turns bad bytes into U+FFFD, and hashes that as UTF-8 or as UTF-16."""
+    text = Strings.join(keys, b"\n").contents.tobytes().decode(errors="replace")
+    units = np.frombuffer(text.encode(), np.int8) if as_utf8 else np.frombuffer(text.encode("utf-16-le"), "<u2")
+    ends = np.flatnonzero(units == LF)
+    return units, np.append(0, ends[:-1] + 1), ends
+
+
+class _Polynomial:
+    """`h = 31 * h + unit` over any stretch of a buffer, from one running sum: 31 has an inverse modulo 2**32."""
+
+    def __init__(self, units: NDArray[np.integer]) -> None:
+        count = 1 << len(units).bit_length()
+        self._powers, inverses = (_cached_powers if count <= _CACHED_POWERS else _powers)(count)
+        self._sums = np.zeros(len(units) + 1, np.uint32)
+        self._sums[1:] = units
+        self._sums *= inverses[: len(self._sums)]
+        np.cumsum(self._sums, out=self._sums)
+
+    def extend(self, hashes: Hashes, starts: Positions, ends: Positions) -> Hashes:
+        stretch = (self._sums.take(ends) - self._sums.take(starts)) * self._powers.take(ends)
+        return hashes * self._powers.take(ends - starts) + stretch
+
+
+def _powers(count: int) -> tuple[Hashes, Hashes]:
+    """31 to the powers 0, 1, 2... and to the powers 0, -1, -2..."""
+    factors = np.empty((2, count), np.uint32)
+    factors[0], factors[1] = _FACTOR, pow(_FACTOR, -1, 1 << 32)
+    factors[:, 0] = 1
+    powers, inverses = np.cumprod(factors, axis=1, out=factors)
+    return powers, inverses
+
+
+_cached_powers = cache(_powers)

@@ -1,0 +1,132 @@
+"""The records of one split, as Hadoop's line reader cuts them."""
+
+import codecs as text_codecs
+import os
+import re
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from workbench import limits
+from workbench.storage import codecs
+from workbench.streaming.embedded.buffers import Positions, Spans, find_all
+from workbench.streaming.embedded.records import CR, LF, whole_lines
+
+READ_BYTES = limits.MIB
+_LINE_END = re.compile(rb"\r\n?|\n")
+
+
+class UnreadableInput(Exception):
+    """A compressed file is damaged, or isn't what its suffix says."""
+
+
+class Block(NamedTuple):
+    """Whole records, each with its terminator."""
+
+    data: bytes
+    offset: int
+    """Of the first record, in the file's decompressed bytes."""
+    bom: int = 0
+    """Bytes dropped before `data`, which the offsets after the first still count."""
+
+
+def read_blocks(
+    local: Path, path: str, start: int, length: int, delimiter: bytes, advance: Callable[[float], None]
+) -> Generator[Block, None, None]:
+    """An empty `delimiter` means LF, CRLF or CR."""
+    with open(local, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        if not codecs.is_compressed(path):
+            first = _next_record(file, start, delimiter, path) if start else 0
+            last = _next_record(file, start + length, delimiter, path)
+            file.seek(first)
+            chunks = iter(lambda: file.read(max(0, min(READ_BYTES, last - file.tell()))), b"")
+        elif start == 0:  # Hadoop shares out the blocks of a long bzip2 file; here its first mapper reads them all.
+            first, last = 0, size
+            chunks = _decompressed(file, path) if size else iter(())
+        else:
+            return
+        for block in _whole_records(chunks, first, delimiter, path):
+            advance((file.tell() - first) / (last - first))
+            yield block
+
+
+def record_spans(block: Block, delimiter: bytes) -> tuple[Spans, Positions]:
+    """The records without their terminators, and each one's offset in the file."""
+    data = np.frombuffer(block.data, np.uint8)
+    if delimiter:
+        ends = find_all(data, delimiter)
+        following = ends + len(delimiter)
+    else:
+        feeds, returns = data == LF, data == CR
+        pairs = np.append(returns[:-1] & feeds[1:], False)
+        feeds[1:] &= ~pairs[:-1]
+        ends = np.flatnonzero(feeds | returns)
+        following = ends + 1 + pairs[ends]
+    starts = np.append(0, following[:-1])
+    offsets = starts + block.offset
+    offsets[1:] += block.bom
+    return Spans(data, starts, ends), offsets
+
+
+def line_ends(local: Path, path: str) -> Positions:
+    """The offset after each line of a file."""
+    size = local.stat().st_size
+    blocks = read_blocks(local, path, 0, size, b"", lambda fraction: None)
+    return np.concatenate([*(record_spans(block, b"")[1] for block in blocks), [size]])[1:]
+
+
+def _next_record(file: BinaryIO, position: int, delimiter: bytes, path: str) -> int:
+    """Where the first record that starts after `position` starts."""
+    terminator = re.compile(re.escape(delimiter)) if delimiter else _LINE_END
+    size = 4096
+    while True:
+        file.seek(position)
+        ahead = file.read(size)
+        match = terminator.search(ahead)
+        if match and match.end() < len(ahead):
+            return position + match.end()
+        if len(ahead) < size:
+            return position + len(ahead)
+        limits.check_record(match.start() if match else size, path)
+        size = min(size * 8, limits.RECORD_BYTES + len(delimiter) + 3)
+
+
+def _decompressed(file: BinaryIO, path: str) -> Iterator[bytes]:
+    stream = codecs.decompressed(file, path)
+    try:
+        yield from iter(lambda: stream.read(READ_BYTES), b"")
+    except (OSError, EOFError, zlib.error) as error:
+        raise UnreadableInput(f"{path} cannot be decompressed as its suffix says: {error}") from None
+
+
+def _whole_records(chunks: Iterator[bytes], offset: int, delimiter: bytes, path: str) -> Iterator[Block]:
+    pending = b""
+    for chunk in chunks:
+        pending += chunk
+        cut = len(pending) - len(pending.split(delimiter)[-1]) if delimiter else whole_lines(pending)
+        limits.check_record(_first_length(pending, delimiter), path)
+        if cut:
+            yield _block(pending[:cut], offset)
+            offset += cut
+            pending = pending[cut:]
+    if pending:
+        yield _block(pending + (delimiter or b"\n"), offset)
+
+
+def _first_length(data: bytes, delimiter: bytes) -> int:
+    """Only the first record can be longer than one read."""
+    if len(data) <= limits.RECORD_BYTES:
+        return 0
+    found = [
+        place for terminator in ([delimiter] if delimiter else [b"\n", b"\r"]) if (place := data.find(terminator)) >= 0
+    ]
+    return min(found, default=len(data))
+
+
+def _block(data: bytes, offset: int) -> Block:
+    bom = text_codecs.BOM_UTF8
+    return Block(data[len(bom) :], 0, len(bom)) if offset == 0 and data.startswith(bom) else Block(data, offset)

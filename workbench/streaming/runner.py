@@ -1,0 +1,93 @@
+"""Everything around an engine's run that is the same on both back ends."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from workbench.errors import UsageError
+from workbench.progress import Progress
+from workbench.storage.filesystem import FileSystem
+from workbench.storage.scratch import Scratch
+from workbench.streaming import properties
+from workbench.streaming.diagnosis import diagnose
+from workbench.streaming.engine import Engine, TaskFailure
+from workbench.streaming.guardian import temporary_folder
+from workbench.streaming.inputs import absolute_pattern, list_input_files
+from workbench.streaming.job import Job
+from workbench.streaming.outputs import check_output
+from workbench.streaming.request import StreamRequest, to_job
+from workbench.streaming.result import JobResult
+from workbench.streaming.staging import stage
+
+
+class JobRunner:
+    def __init__(self, fs: FileSystem, engine: Engine, *, python: str, scratch: Scratch, progress: Progress) -> None:
+        self._fs = fs
+        self._engine = engine
+        self._python = python
+        self._scratch = scratch
+        self._progress = progress
+
+    def stream(self, request: StreamRequest) -> JobResult:
+        if any(map(callable, (request.mapper, request.combiner, request.reducer))):
+            from workbench.streaming.stages.functions import as_commands
+
+            with temporary_folder() as folder:
+                return self.stream(as_commands(request, folder))
+        output = self._scratch.new_path(request.name or "job") if request.output is None else request.output
+        return self.run(to_job(request, self._fs, output), overwrite=request.overwrite)
+
+    def run(self, job: Job, overwrite: bool = False) -> JobResult:
+        """The output appears whole or not at all, and an earlier one stays until then."""
+        started = time.monotonic()
+        fs = self._fs
+        _check_arguments(job)
+        job = replace(
+            job, inputs=tuple(absolute_pattern(fs, text) for text in job.inputs), output=fs.absolute(job.output)
+        )
+        with _stopping_on_sigterm(), temporary_folder() as folder:
+            staged = stage(job, fs, self._python, folder / "staged")
+            check_output(fs, job, overwrite)
+            list_input_files(fs, job)
+            with fs.replacing(job.output, overwrite=overwrite) as draft:
+                try:
+                    outcome = self._engine.run(replace(staged, output=draft), self._progress)
+                except TaskFailure as failure:
+                    raise diagnose(failure, job) from None
+                check_output(fs, job, overwrite)  # Someone may have put files there meanwhile.
+        return JobResult(
+            job=replace(staged, shipped=job.shipped),
+            job_id=outcome.job_id,
+            elapsed=time.monotonic() - started,
+            counters=outcome.counters,
+            tasks=outcome.tasks,
+            logs=outcome.logs,
+            fs=fs,
+        )
+
+
+def _check_arguments(job: Job) -> None:
+    if not job.inputs:
+        raise UsageError("A job needs at least one input.")
+    if job.reducers < 0 or properties.Properties(job.conf).integer(properties.MAPPERS, 0) < 0:
+        raise UsageError("The numbers of mappers and reducers cannot be negative.")
+    for name, value in (*job.conf.items(), *job.env.items(), *job.stages.items()):
+        if "=" in name or "\0" in name + value:
+            raise UsageError(f"Hadoop cannot pass on {name!r}: no name can hold `=`, and nothing a NUL character.")
+
+
+@contextmanager
+def _stopping_on_sigterm() -> Iterator[None]:
+    """By default SIGTERM ends Python on the spot, which would leave the job running."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
