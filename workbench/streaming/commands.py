@@ -5,6 +5,9 @@ from collections.abc import Iterable
 
 from workbench.errors import UsageError
 
+FUNCTION_BUNDLE = "workbench-task.zip"
+"""The shipped program that runs the stages that are Python functions."""
+
 _WORD = re.compile(r"""'([^']*)'?|"([^"]*)"?|([^ '"]+)""")
 _JAVA_CLASS = re.compile(r"([a-z][a-z0-9_]*\.){2,}[A-Z][\w$]+")
 _PYTHON = re.compile(r"(python|pypy)[0-9.]*")

@@ -4,7 +4,7 @@ import os
 import re
 import signal
 
-from workbench.streaming.commands import split_command
+from workbench.streaming.commands import FUNCTION_BUNDLE, split_command
 from workbench.streaming.engine import TaskFailure
 from workbench.streaming.failures import TaskError
 from workbench.streaming.job import Job
@@ -50,6 +50,10 @@ _STOPPED_READING = (
 def diagnose(failure: TaskFailure, job: Job, *, subject: str | None = None) -> TaskError:
     """`job` is as the user gave it."""
     command = job.stages.get(failure.stage)
+    if FUNCTION_BUNDLE in (command or ""):
+        command = None
+        if failure.stderr.rstrip().rpartition("\n")[2].startswith("The combiner was given"):
+            failure.stage = "combiner"  # A function combines inside the mapper's process.
     heading = f"The {subject or failure.stage} failed{_ending(failure.exit_code)}" + (
         f": {command}" if command else "."
     )
@@ -90,8 +94,9 @@ def _advice(failure: TaskFailure, log: str, job: Job, command: str) -> str:
 
 
 def _script_advice(log: str, job: Job, command: str, exit_code: int) -> str:
+    """`command` is empty for a function."""
     words = split_command(command)
-    if _PYTHON_2.search(log):
+    if command and _PYTHON_2.search(log):
         return (
             "This looks like Python 2, and the task ran Python 3. Port the script, or name another interpreter: "
             'python="python2" in Python, -python python2 on the command line.'
@@ -104,7 +109,7 @@ def _script_advice(log: str, job: Job, command: str, exit_code: int) -> str:
         return f"Install {match[1]} for the Python that tasks run, or ship it with the job: {_SHIP}."
     if match := re.search(r"can't open file '(.+?)'|No such file or directory: '([^/].*?)'", log):
         return f"A task sees only the files shipped with it. Ship {match[1] or match[2]}: {_SHIP}."
-    if "UnicodeDecodeError" in log:
+    if command and "UnicodeDecodeError" in log:
         return "The input is not all UTF-8. Read `sys.stdin.buffer`, or set PYTHONIOENCODING in the job's environment."
     if {"|", ">", "<", "&&"} & set(words):
         return 'Commands run without a shell. For a pipeline or a redirection, write `bash -c "..."`.'

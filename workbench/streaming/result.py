@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbench.streaming.arguments import hadoop_command
 from workbench.streaming.engine import Counters, TaskReport
@@ -63,6 +63,11 @@ class JobResult:
 
     def __repr__(self) -> str:
         return f"<job {self.job.name or self.job_id}: {len(self.tasks)} tasks, {self.elapsed:.2f} s, in {self.output}>"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        from workbench.streaming.display import job_text
+
+        printer.text(job_text(self))
 
     def _repr_html_(self) -> str:
         from workbench.streaming.display import job_html

@@ -17,17 +17,17 @@ from workbench.streaming import classes, properties
 from workbench.streaming.embedded.mapping import MapTask
 from workbench.streaming.embedded.plan import Plan
 from workbench.streaming.embedded.process import Task
-from workbench.streaming.embedded.reading import UnreadableInput
+from workbench.streaming.embedded.reading import UnreadableInput, splits_by_lines
 from workbench.streaming.embedded.reducing import ReduceTask
 from workbench.streaming.embedded.reporter import Counts, Reporter, TooManyCounters, check_counters
 from workbench.streaming.embedded.scheduling import run_tasks
 from workbench.streaming.embedded.shuffle import Shuffle
-from workbench.streaming.embedded.splits import Split, splits_by_lines, splits_by_size
 from workbench.streaming.embedded.workspace import Workspace, env_settings, property_env
 from workbench.streaming.engine import TASK_COUNTERS, Outcome, TaskFailure, TaskReport
 from workbench.streaming.guardian import temporary_folder
 from workbench.streaming.inputs import list_input_files
 from workbench.streaming.job import Job
+from workbench.streaming.splits import Split, in_task_order, text_splits
 
 Phase = Literal["map", "reduce"]
 
@@ -63,14 +63,11 @@ class EmbeddedEngine:
 
     def _splits(self, plan: Plan) -> list[Split]:
         files = list_input_files(self._fs, plan.job)
-        if plan.input_format == classes.N_LINE_INPUT:
-            lines = max(plan.conf.integer("mapreduce.input.lineinputformat.linespermap", 1), 1)
-            paths = [file.path for file in files]
-            splits = [split for path in paths for split in splits_by_lines(path, self._fs.local_path(path), lines)]
-        else:
-            minimum = plan.conf.integer("mapreduce.input.fileinputformat.split.minsize", 1)
-            splits = list(splits_by_size(files, plan.conf.integer(properties.MAPPERS, 2), minimum))
-        return sorted(splits, key=lambda split: -split.length)
+        if plan.input_format != classes.N_LINE_INPUT:
+            return text_splits(plan.job, files)
+        lines = max(plan.conf.integer("mapreduce.input.lineinputformat.linespermap", 1), 1)
+        by_file = (splits_by_lines(self._fs.local_path(file.path), file.path, lines) for file in files)
+        return in_task_order(itertools.chain.from_iterable(by_file))
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from workbench.streaming.embedded.records import (
 )
 from workbench.streaming.embedded.runs import Groups, as_printed
 from workbench.streaming.embedded.shuffle import Shuffle
-from workbench.streaming.embedded.splits import Split
+from workbench.streaming.splits import Split
 
 COMBINE_BYTES = 80 * MIB
 """Map output gathered before the combiner runs, as in Hadoop's sort buffer."""
@@ -35,7 +35,7 @@ class MapTask:
         self._plan = plan
         self._task = task
         self._number = number
-        self._blocks = read_blocks(file, split.path, split.start, split.length, plan.delimiter, advance)
+        self._blocks = read_blocks(file, split, plan.delimiter, advance)
 
     def write(self, part: Path) -> None:
         with closing(self._blocks), closing(self._mapped(self._plan.output)) as mapped:

@@ -5,15 +5,18 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Generator, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from workbench import limits
+from workbench.errors import UnsupportedError
 from workbench.storage import codecs
 from workbench.streaming.embedded.buffers import Positions, Spans, find_all
 from workbench.streaming.embedded.records import CR, LF, whole_lines
+from workbench.streaming.splits import Split
 
 READ_BYTES = limits.MIB
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -34,14 +37,15 @@ class Block(NamedTuple):
 
 
 def read_blocks(
-    local: Path, path: str, start: int, length: int, delimiter: bytes, advance: Callable[[float], None]
+    local: Path, split: Split, delimiter: bytes, advance: Callable[[float], None]
 ) -> Generator[Block, None, None]:
     """An empty `delimiter` means LF, CRLF or CR."""
+    path, start = split.path, split.start
     with open(local, "rb") as file:
         size = os.fstat(file.fileno()).st_size
         if not codecs.is_compressed(path):
             first = _next_record(file, start, delimiter, path) if start else 0
-            last = _next_record(file, start + length, delimiter, path)
+            last = _next_record(file, start + split.length, delimiter, path)
             file.seek(first)
             chunks = iter(lambda: file.read(max(0, min(READ_BYTES, last - file.tell()))), b"")
         elif start == 0:  # Hadoop shares out the blocks of a long bzip2 file; here its first mapper reads them all.
@@ -72,11 +76,19 @@ def record_spans(block: Block, delimiter: bytes) -> tuple[Spans, Positions]:
     return Spans(data, starts, ends), offsets
 
 
-def line_ends(local: Path, path: str) -> Positions:
-    """The offset after each line of a file."""
+def splits_by_lines(local: Path, path: str, lines: int) -> Iterator[Split]:
+    """NLineInputFormat's. Each but the first starts on the line end before it, since readers skip through one."""
+    if codecs.is_compressed(path):
+        raise UnsupportedError(f"NLineInputFormat counts lines in a file's raw bytes, and {path} is compressed.")
     size = local.stat().st_size
-    blocks = read_blocks(local, path, 0, size, b"", lambda fraction: None)
-    return np.concatenate([*(record_spans(block, b"")[1] for block in blocks), [size]])[1:]
+    starts: list[int] = []
+    seen = 0
+    for block in read_blocks(local, Split(path, 0, size), b"", lambda fraction: None):
+        _, offsets = record_spans(block, b"")
+        starts += offsets[-seen % lines :: lines].tolist()
+        seen += len(offsets)
+    for start, end in pairwise([*starts, size]):
+        yield Split(path, start - 1, end - start) if start else Split(path, 0, end - 1)
 
 
 def _next_record(file: BinaryIO, position: int, delimiter: bytes, path: str) -> int:
