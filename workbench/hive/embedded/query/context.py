@@ -24,15 +24,6 @@ class CompiledQuery:
 
 
 @dataclass(frozen=True)
-class View:
-    """A stored query. Its bare table names belong to `database`; `names`, if given, renames its columns."""
-
-    text: str
-    database: str
-    names: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
 class Transform:
     """One `TRANSFORM`, `MAP` or `REDUCE`: feed `rows` to `command` in order, and read `columns` from what it prints."""
 
@@ -57,8 +48,8 @@ class Context(Protocol):
     def setting(self, name: str) -> str | None:
         """What `SET` gave this name in the session, if anything."""
 
-    def table(self, database: str, name: str) -> CompiledQuery | View | None:
-        """A table's rows, partition columns last, or a view; `None` if there is neither. Names are lower case."""
+    def table(self, database: str, name: str) -> CompiledQuery | None:
+        """The rows of a table, partition columns last, or of a view; `None` if there is neither. Names are lower case."""
 
     def transform(self, script: Transform) -> CompiledQuery:
         """Run the script, and give a query over its output."""

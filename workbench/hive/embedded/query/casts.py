@@ -1,0 +1,212 @@
+"""Hive's `CAST`. Text that does not parse gives NULL; numbers narrow and print as they do in Java."""
+
+import struct
+from decimal import Decimal
+
+from workbench.errors import QueryError
+from workbench.hive.embedded.query.values import (
+    Value,
+    constant,
+    duckdb_type,
+    field_name,
+    fill,
+    null,
+    refuse_at_run_time,
+    variable,
+)
+from workbench.hive.types import BIGINT, DATE, DOUBLE, FLOAT, INT, STRING, VOID, HiveType
+
+BITS = {"TINYINT": 8, "SMALLINT": 16, "INT": 32, "BIGINT": 64}
+
+_BLANK = r"[\x00-\x20]*"
+_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_DAY = r"\d{1,4}-\d\d?-\d\d?"
+_TIME = r"(?:[01]?\d|2[0-3]):[0-5]?\d:[0-5]?\d(?:\.\d{1,9})?"
+_EXACT_DOUBLE_DIGITS = 15
+
+
+def convert(sql: str, source: HiveType, target: HiveType) -> str:
+    """SQL for a value of type `source` as type `target`."""
+    return cast(Value(f"({sql})", source), target).sql
+
+
+def cast(value: Value, target: HiveType) -> Value:
+    source = value.type
+    if source == target:
+        return value
+    if source == VOID:
+        return null(target)
+    if value.literal is not None and (folded := _cast_literal(value, target)):
+        return folded
+    if source.is_nested or target.is_nested:
+        sql = _to_nested(value, target)
+    elif target.is_text:
+        sql = _to_text(value, target)
+    elif source.is_text:
+        sql = _from_text(value, target)
+    elif source.is_temporal and target.is_temporal:
+        sql = f"CAST({value} AS {target.kind})"
+    elif all(side.is_numeric or side.kind == "BOOLEAN" for side in (source, target)):
+        sql = _between_numbers(value, target)
+    else:
+        sql = None
+    if sql is None:
+        raise QueryError(f"Hive does not convert {source} to {target}.{_advice(source, target)}")
+    return Value(sql, target, is_constant=value.is_constant)
+
+
+def wrap(sql: str, target: HiveType) -> str:
+    """A wider integer cut down to `target`'s bits, as Java overflows."""
+    half = 1 << (BITS[target.kind] - 1)
+    if target == BIGINT:
+        return f"CAST(((CAST({sql} AS HUGEINT) + {half}) & {2 * half - 1}) - {half} AS BIGINT)"
+    return f"CAST(xor(CAST({sql} AS BIGINT) & {2 * half - 1}, {half}) - {half} AS {target.kind})"
+
+
+def _advice(source: HiveType, target: HiveType) -> str:
+    if source.is_numeric and target.is_temporal:
+        return " Use from_unixtime(seconds)."
+    return " Use unix_timestamp(value)." if source.is_temporal and target.is_numeric else ""
+
+
+def _cast_literal(value: Value, target: HiveType) -> Value | None:
+    """Widen a number now: it stays a literal, and the SQL stays short."""
+    number = value.literal
+    if value.type.is_integer and target.is_integer and abs(number) < 1 << (BITS[target.kind] - 1):
+        return constant(number, target)
+    if value.type.is_numeric and target == DOUBLE:
+        return constant(float(number), target)
+    if (value.type.is_integer or isinstance(number, Decimal)) and target == FLOAT:
+        return constant(struct.unpack("f", struct.pack("f", float(number)))[0], target)
+    return None
+
+
+def _between_numbers(value: Value, target: HiveType) -> str:
+    source, name = value.type, duckdb_type(target)
+    if target.kind == "BOOLEAN":
+        return f"({value} <> 0)"
+    if source.kind == "BOOLEAN":
+        return f"TRY_CAST(CAST({value} AS INT) AS {name})"
+    if target.is_integer:
+        return _to_integer(value, target)
+    if target.kind == "DECIMAL":
+        # A double is taken at the digits that it prints, so 2.675 rounds up.
+        return f"TRY_CAST({f'CAST({value} AS VARCHAR)' if source.is_floating else value} AS {name})"
+    if source.kind == "DECIMAL" and (target == FLOAT or source.precision > _EXACT_DOUBLE_DIGITS):
+        return f"CAST(CAST({value} AS VARCHAR) AS {name})"  # DuckDB's direct cast rounds twice
+    if source == DOUBLE:
+        return fill("coalesce(TRY_CAST($0 AS FLOAT), CAST($0 * 'inf'::DOUBLE AS FLOAT))", value)
+    return f"CAST({value} AS {name})"
+
+
+def _to_integer(value: Value, target: HiveType) -> str:
+    source = value.type
+    if source.is_integer:
+        return f"CAST({value} AS {target.kind})" if BITS[source.kind] < BITS[target.kind] else wrap(value.sql, target)
+    if source.kind == "DECIMAL":
+        return f"TRY_CAST(trunc({value}) AS {target.kind})"
+    if BITS[target.kind] < BITS["INT"]:
+        return wrap(_to_integer(value, INT), target)
+    limit = 1 << (BITS[target.kind] - 1)
+    saturated = f"CASE WHEN isnan($0) THEN 0 WHEN $0 > 0 THEN {limit - 1} WHEN $0 < 0 THEN {-limit} END"
+    return fill(f"coalesce(TRY_CAST(trunc($0) AS {target.kind}), CAST({saturated} AS {target.kind}))", value)
+
+
+def _from_text(value: Value, target: HiveType) -> str | None:
+    name = duckdb_type(target)
+    if value.moment and target.is_temporal:
+        return f"CAST({value.moment} AS {name})"
+    if target.is_integer:
+        whole = rf"regexp_replace(regexp_extract($0, '^{_BLANK}([+-]?(?:\d+\.?|\.\d)\d*){_BLANK}$', 1), '\.\d*', '.0')"
+        plain = f"CAST(TRY_CAST($0 AS {name}) AS VARCHAR) = $0"
+        return fill(f"CASE WHEN {plain} THEN TRY_CAST($0 AS {name}) ELSE TRY_CAST({whole} AS {name}) END", value)
+    if target.is_floating:
+        number = f"regexp_extract($0, '^{_BLANK}(?:({_NUMBER})[dDfF]?|([+-]?(?:NaN|Infinity))){_BLANK}$', ['a', 'b'])"
+        plain = f"isfinite(TRY_CAST($0 AS {name})) AND NOT contains($0, '_')"
+        odd = f"CAST(TRY_CAST(invoke(lambda n: n.a || n.b, {number}) AS DOUBLE) AS VARCHAR)"
+        return fill(f"TRY_CAST(CASE WHEN {plain} THEN $0 ELSE {odd} END AS {name})", value)
+    match target.kind:
+        case "DECIMAL":
+            return f"TRY_CAST(regexp_extract({value}, '^{_BLANK}({_NUMBER}){_BLANK}$', 1) AS {name})"
+        case "BOOLEAN":
+            return f"(lower({value}) NOT IN ('', 'false', 'off', 'no', '0'))"
+        case "BINARY":
+            return f"encode({value})"
+        case "DATE":
+            day = f"regexp_extract($0, '^{_BLANK}({_DAY})(?:\\D|$)', 1)"
+            return fill(f"TRY_CAST(CASE WHEN $0 LIKE '____-__-__' THEN $0 ELSE {day} END AS DATE)", value)
+        case "TIMESTAMP":
+            whole = f"regexp_full_match($0, '{_BLANK}{_DAY}[ T]{_TIME}Z?{_BLANK}')"
+            too_fine = rf"regexp_matches($0, '\.\d{{6}}0*[1-9]') THEN {refuse_at_run_time('nanoseconds')}"
+            return fill(
+                f"CASE WHEN {whole} THEN CASE WHEN strlen($0) > 21 AND {too_fine} ELSE TRY_CAST($0 AS TIMESTAMP) END "
+                f"ELSE CAST({_from_text(Value('$0', STRING), DATE)} AS TIMESTAMP) END",
+                value,
+            )
+    return None
+
+
+def _to_text(value: Value, target: HiveType) -> str:
+    sql = _printed(value)
+    if target.length:
+        sql = f"left({sql}, {target.length})"
+    return f"rtrim({sql}, ' ')" if target.kind == "CHAR" else sql
+
+
+def _printed(value: Value) -> str:
+    source = value.type
+    if source.is_text:
+        return value.sql
+    match source.kind:
+        case "BOOLEAN":
+            return f"upper(CAST({value} AS VARCHAR))"
+        case "BINARY":
+            return f"decode({value})"
+        case "FLOAT" | "DOUBLE":
+            return _java_number(value)
+        case "DECIMAL" if source.precision == source.scale:
+            return f"replace(CAST({value} AS VARCHAR), '.', '0.')"
+        case "INTERVAL_YEAR_MONTH":
+            return fill("if($0 < 0, '-', '') || abs($0) // 12 || '-' || abs($0) % 12", value)
+        case "INTERVAL_DAY_TIME":
+            time = "strftime(make_timestamp(abs($0)), ' %H:%M:%S.%f000')"
+            return fill(f"if($0 < 0, '-', '') || abs($0) // 86400000000 || {time}", value)
+    return f"CAST({value} AS VARCHAR)"
+
+
+def _java_number(value: Value) -> str:
+    """Java prints the same digits as DuckDB, but turns to `1.0E7` at other sizes."""
+    digits = "replace(mantissa, '.', '')"
+    leading_zeros = f"(length({digits}) - length(ltrim({digits}, '0')))"
+    scientific = (
+        f"invoke(lambda mantissa, power: regexp_replace(rpad(trim({digits}, '0'), "
+        f"CAST(greatest(length(trim({digits}, '0')), 2) AS INT), '0'), '^.', '\\0.') || 'E' || "
+        f"(coalesce(TRY_CAST(power AS INT), 0) + strpos(mantissa || '.', '.') - 2 - {leading_zeros}), "
+        "split_part(CAST(abs($0) AS VARCHAR), 'e', 1), split_part(CAST(abs($0) AS VARCHAR), 'e', 2))"
+    )
+    return fill(
+        f"CASE WHEN $0 = 0 OR (abs($0) >= '0.001'::{value.type.kind} AND abs($0) < 1e7) THEN CAST($0 AS VARCHAR) "
+        f"WHEN isnan($0) THEN 'NaN' ELSE if($0 < 0, '-', '') || if(isinf($0), 'Infinity', {scientific}) END",
+        value,
+    )
+
+
+def _to_nested(value: Value, target: HiveType) -> str | None:
+    source = value.type
+    if source.kind != target.kind or len(source.children) != len(target.children):
+        return None
+    item = variable(value.sql + "[]")
+
+    def part(sql: str, index: int) -> Value:
+        return cast(Value(sql, source.children[index]), target.children[index])
+
+    if source.kind == "ARRAY":
+        return fill(f"list_transform($0, lambda {item}: {part(item, 0)})", value)
+    if source.kind == "MAP":
+        entry = f"row({part(f'{item}.key', 0)}, {part(f'{item}.value', 1)})"
+        return fill(f"map_from_entries(list_transform(map_entries($0), lambda {item}: {entry}))", value)
+    fields = (
+        f"{field_name(name)} := {part(f'({item}).{field_name(source.names[index])}', index)}"
+        for index, name in enumerate(target.names)
+    )
+    return f"invoke(lambda {item}: CASE WHEN {item} IS NOT NULL THEN struct_pack({', '.join(fields)}) END, {value})"

@@ -1,0 +1,78 @@
+"""HiveQL queries to DuckDB SQL that gives Hive's answer, with Hive's column names and types.
+
+No text of the query reaches DuckDB except as a quoted string or field name: tables come from the catalog, columns
+get names of ours, and functions come from `functions.catalog`. So a query cannot name a file or a DuckDB function.
+"""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+from workbench.errors import LimitError
+from workbench.hive.embedded.query.casts import cast
+from workbench.hive.embedded.query.context import CompiledQuery, Context
+from workbench.hive.embedded.query.problems import positions_in, unsupported
+from workbench.hive.embedded.query.scope import Scope
+from workbench.hive.embedded.query.statement import Statement
+from workbench.hive.embedded.query.syntax.queries import parse
+from workbench.hive.embedded.query.values import Value
+from workbench.hive.types import STRING, VOID, Column, HiveType
+from workbench.limits import SQL_NESTING
+
+_FRAMES_PER_LEVEL = 40
+
+ASSUMED_SETTINGS = {
+    "hive.local.time.zone": ("local", "utc", "gmt", "etc/utc"),
+    "hive.datetime.formatter": ("datetime",),
+    "hive.datetime.formatter.resolver.style": ("smart",),
+    "hive.support.quoted.identifiers": ("column",),
+    "hive.mapred.mode": ("nonstrict",),
+    "hive.strict.checks.cartesian.product": ("false",),
+    "hive.strict.checks.orderby.no.limit": ("false",),
+    "hive.strict.checks.no.partition.filter": ("false",),
+    "hive.strict.timestamp.conversion": ("true",),
+    "hive.compat": ("0.12",),
+    "hive.autogen.columnalias.prefix.label": ("_c",),
+    "hive.autogen.columnalias.prefix.includefuncname": ("false",),
+}
+"""Settings that change what a query means, with the values that the compiler follows."""
+
+
+def compile_query(text: str, context: Context, into: Sequence[HiveType] | None = None) -> CompiledQuery:
+    """With as many types in `into` as the query has columns, converts each as `INSERT` does."""
+    for name, values in ASSUMED_SETTINGS.items():
+        if (value := context.setting(name)) and value.lower() not in values:
+            raise unsupported(f"queries with {name}={value}")
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), SQL_NESTING * _FRAMES_PER_LEVEL))
+    statement = Statement(context)
+    try:
+        with positions_in(text):
+            rows = statement.query(parse(text), into=into or ())
+    except RecursionError:
+        raise LimitError("The query is nested too deeply. Split it up with WITH or a temporary table.") from None
+    if into and len(into) == len(rows.scope.fields):
+        fields = zip(rows.scope.fields, into, strict=True)
+        rows = replace(rows, scope=Scope(replace(field, value=cast(field.value, target)) for field, target in fields))
+    return statement.finish(rows)
+
+
+def for_display(query: CompiledQuery) -> CompiledQuery:
+    """As HiveServer2 sends a result: repeated names are numbered, a CHAR is padded, and an interval is text."""
+    columns: dict[str, HiveType] = {}
+    for name, column_type in query.columns:
+        unique, number = name, 0
+        while unique in columns:
+            number += 1
+            unique = f"{name}_{number}"
+        columns[unique] = column_type
+    values = [Value(f"c{index}", column.type) for index, column in enumerate(query.columns)]
+    sql = f"SELECT {', '.join(map(_displayed, values))} FROM ({query.sql}) shown({', '.join(map(str, values))})"
+    return CompiledQuery(sql, [Column(*column) for column in columns.items()])
+
+
+def _displayed(value: Value) -> str:
+    if value.type.kind == "CHAR":
+        return f"rpad({value}, {value.type.length}, ' ')"
+    if value.type.kind.startswith("INTERVAL"):
+        return cast(value, STRING).sql
+    return "NULL" if value.type == VOID else value.sql

@@ -1,0 +1,155 @@
+"""Arithmetic and bit operators. Integers overflow as in Java, and dividing by zero gives NULL."""
+
+from decimal import Decimal
+from functools import partial
+
+from workbench.errors import QueryError
+from workbench.hive.embedded.query.casts import BITS, cast, wrap
+from workbench.hive.embedded.query.coercion import as_decimal, fitted_decimal, wider_number
+from workbench.hive.embedded.query.functions.intervals import add_times
+from workbench.hive.embedded.query.functions.table import Section
+from workbench.hive.embedded.query.problems import unsupported
+from workbench.hive.embedded.query.values import Value, constant, duckdb_type, fill
+from workbench.hive.types import BIGINT, DOUBLE, INT, MAX_PRECISION, TINYINT, VOID, HiveType, decimal
+
+section = Section("Arithmetic operators")
+
+_INT64_DIGITS = 18
+
+
+def as_number(value: Value) -> Value:
+    """Strings and a bare NULL count as DOUBLE."""
+    if not (value.type.is_numeric or value.type.is_text or value.type == VOID):
+        raise QueryError(f"Argument type mismatch: arithmetic takes numbers, not {value.type}.")
+    return value if value.type.is_numeric else cast(value, DOUBLE)
+
+
+def _operands(left: Value, right: Value) -> tuple[Value, Value, HiveType]:
+    left, right = as_number(left), as_number(right)
+    result = wider_number(left.type, right.type)
+    if result.kind == "DECIMAL":
+        return _exact(left), _exact(right), result
+    return cast(left, result), cast(right, result), result
+
+
+def _exact(value: Value) -> Value:
+    """Next to a DECIMAL, an integer literal has only the digits that it shows."""
+    if value.type.is_integer and value.literal is not None:
+        return constant(Decimal(value.literal), decimal(len(str(abs(value.literal)))))
+    return cast(value, as_decimal(value.type))
+
+
+def _compute(operator: str, left: Value, right: Value) -> Value:
+    if operator != "*" and any(v.type.is_temporal or v.type.kind.startswith("INTERVAL") for v in (left, right)):
+        return add_times(operator, left, right)
+    left, right, result = _operands(left, right)
+    if result.kind == "DECIMAL":
+        return _compute_decimal(operator, left, right)
+    if result.is_integer and result != BIGINT:
+        return Value(wrap(f"CAST({left} AS BIGINT) {operator} {right}", result), result)
+    if result == BIGINT and operator == "*":
+        return Value(wrap(f"CAST({left} AS HUGEINT) * {right}", result), result)
+    return Value(f"({left} {operator} {right})", result)
+
+
+for _operator in "+-*":
+    section.function(_operator, "primitive primitive")(partial(_compute, _operator))
+
+
+def _compute_decimal(operator: str, left: Value, right: Value) -> Value:
+    a, b = left.type, right.type
+    if operator == "*":
+        precision, scale = a.precision + b.precision + 1, a.scale + b.scale
+    else:
+        scale = max(a.scale, b.scale)
+        precision = max(a.precision - a.scale, b.precision - b.scale) + scale + 1
+    if scale > MAX_PRECISION:
+        raise unsupported(f"a product with more than {MAX_PRECISION} decimals")
+    if precision > _INT64_DIGITS:  # DuckDB would keep to 64 bits, and overflow
+        left = cast(left, decimal(MAX_PRECISION, a.scale))
+    result = fitted_decimal(precision, scale)
+    return Value(f"TRY_CAST({left} {operator} {right} AS {duckdb_type(result)})", result)
+
+
+@section.function("/", "number number")
+def _divide(left: Value, right: Value) -> Value:
+    left, right = as_number(left), as_number(right)
+    if wider_number(left.type, right.type).kind != "DECIMAL":
+        return Value(fill("CASE WHEN $1 <> 0 THEN $0 / $1 END", cast(left, DOUBLE), cast(right, DOUBLE)), DOUBLE)
+    left, right = _exact(left), _exact(right)
+    a, b = left.type, right.type
+    scale = max(6, a.scale + b.precision + 1)
+    return divide_decimals(left, right, fitted_decimal(a.precision - a.scale + b.scale + scale, scale))
+
+
+def divide_decimals(left: Value, right: Value, result: HiveType) -> Value:
+    """Long division in whole numbers, rounded half up. DuckDB's `/` would go through DOUBLE."""
+    shift = result.scale - left.type.scale + right.type.scale
+    dividend = f"{_unscaled(left)} * {10 ** max(shift, 0)}::HUGEINT"
+    divisor = f"{_unscaled(right)} * {10 ** max(-shift, 0)}::HUGEINT"
+    rounded = "CASE WHEN $1 <> 0 THEN sign($0) * sign($1) * ((abs($0) + abs($1) // 2) // abs($1)) END"
+    quotient = fill(rounded, f"({dividend})", f"({divisor})")
+    unit = constant(Decimal(1).scaleb(-result.scale), decimal(MAX_PRECISION, result.scale))
+    return Value(f"TRY_CAST(CAST({quotient} AS DECIMAL(38,0)) * {unit} AS {duckdb_type(result)})", result)
+
+
+def _unscaled(value: Value) -> str:
+    if not value.type.scale:
+        return f"CAST({value} AS HUGEINT)"
+    return f"CAST(replace(CAST({value} AS VARCHAR), '.', '') AS HUGEINT)"
+
+
+def _remainder(template: str, left: Value, right: Value) -> Value:
+    left, right, result = _operands(left, right)
+    if result.kind == "DECIMAL":
+        a, b = left.type, right.type
+        scale = max(a.scale, b.scale)
+        wide = decimal(MAX_PRECISION, scale)
+        whole = b.precision - b.scale if "+" in template else min(a.precision - a.scale, b.precision - b.scale)
+        left, right, result = cast(left, wide), cast(right, wide), fitted_decimal(whole + scale, scale)
+    elif result.is_integer and "+" in template:
+        left = cast(left, BIGINT)
+    return Value(fill(f"CASE WHEN $1 <> 0 THEN CAST({template} AS {duckdb_type(result)}) END", left, right), result)
+
+
+section.function("%, mod", "number number")(partial(_remainder, "$0 % $1"))
+section.function("pmod", "number number")(partial(_remainder, "($0 % $1 + $1) % $1"))
+section.sql("div", "bigint bigint", BIGINT, "CASE WHEN $1 <> 0 THEN $0 // $1 END")
+
+
+@section.function("negative", "primitive")
+def _negative(value: Value) -> Value:
+    if not value.type.kind.startswith("INTERVAL"):
+        value = as_number(value)
+    if value.literal is not None:
+        number = value.literal
+        return constant(number.copy_negate() if isinstance(number, Decimal) else -number, value.type)
+    if value.type.is_integer and value.type != BIGINT:
+        return Value(wrap(f"-CAST({value} AS BIGINT)", value.type), value.type)
+    return Value(f"(- {value})", value.type)
+
+
+section.function("positive", "number")(as_number)
+
+
+def _bitwise(template: str, *values: Value) -> Value:
+    result = max((TINYINT if v.type == VOID else v.type for v in values), key=lambda integer: BITS[integer.kind])
+    return Value(f"CAST({fill(template, *(cast(value, result) for value in values))} AS {result.kind})", result)
+
+
+section.function("&", "integer integer")(partial(_bitwise, "$0 & $1"))
+section.function("|", "integer integer")(partial(_bitwise, "$0 | $1"))
+section.function("^", "integer integer")(partial(_bitwise, "xor($0, $1)"))
+section.function("~", "integer")(partial(_bitwise, "~ $0"))
+
+
+def _shift(template: str, value: Value, distance: Value) -> Value:
+    result = BIGINT if value.type == BIGINT else INT
+    bits = BITS[result.kind]
+    shifted = template.format(f"CAST({value} AS HUGEINT)", f"({distance} & {bits - 1})", (1 << bits) - 1)
+    return Value(wrap(f"({shifted}) & {(1 << bits) - 1}", result), result)
+
+
+section.function("shiftleft", "integer int")(partial(_shift, "{0} * (1::HUGEINT << {1})"))
+section.function("shiftright", "integer int")(partial(_shift, "{0} >> {1}"))
+section.function("shiftrightunsigned", "integer int")(partial(_shift, "({0} & {2}) >> {1}"))

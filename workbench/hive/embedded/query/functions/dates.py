@@ -1,0 +1,140 @@
+"""Date and time functions, in UTC."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from zoneinfo import available_timezones
+
+from workbench.errors import QueryError
+from workbench.hive.embedded.query.casts import cast
+from workbench.hive.embedded.query.functions.date_patterns import print_timestamp, read_seconds
+from workbench.hive.embedded.query.functions.numbers import round_double
+from workbench.hive.embedded.query.functions.table import Section
+from workbench.hive.embedded.query.problems import unsupported
+from workbench.hive.embedded.query.values import Value, constant, fill, refuse_at_run_time
+from workbench.hive.types import BIGINT, DATE, DOUBLE, INT, STRING, TIMESTAMP, HiveType
+
+section = Section("Dates and times")
+
+_STANDARD = "yyyy-MM-dd HH:mm:ss"
+_NOW = "make_timestamp_ms(epoch_ms(get_current_timestamp()))"
+_FIRST_SECOND, _LAST_SECOND = -62135596800, 253402300799
+_WEEKDAYS = ["MONDAY", "TUESDAY", "WEDNESDAY", "THURSDAY", "FRIDAY", "SATURDAY", "SUNDAY"]
+_TRUNCATIONS = {"MM": "month", "MON": "month", "MONTH": "month", "Q": "quarter", "QUARTER": "quarter"}
+_TRUNCATIONS |= dict.fromkeys(("YY", "YYYY", "YEAR"), "year")
+_SHORT_ZONES = {"PST": "America/Los_Angeles", "CST": "America/Chicago", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo"}
+_SHORT_ZONES |= {"EST": "Etc/GMT+5", "MST": "Etc/GMT+7", "HST": "Etc/GMT+10"}
+
+for _name in ("year", "quarter", "month", "weekofyear"):
+    section.sql(_name, "date", INT, f"CAST({_name}($0) AS INT)")
+section.sql("day, dayofmonth", "date", INT, "CAST(day($0) AS INT)")
+section.sql("dayofweek", "date", INT, "CAST(dayofweek($0) + 1 AS INT)")
+for _name in ("hour", "minute", "second"):
+    section.sql(_name, "timestamp", INT, f"CAST({_name}($0) AS INT)")
+section.sql("to_date", "date", DATE, "$0")
+section.sql("date_add", "date int", DATE, "$0 + $1")
+section.sql("date_sub", "date int", DATE, "$0 - $1")
+section.sql("datediff", "date date", INT, "CAST($0 - $1 AS INT)")
+section.sql("last_day", "date", STRING, "CAST(last_day($0) AS VARCHAR)")
+section.sql("current_timestamp", "", TIMESTAMP, _NOW)
+section.sql("current_date", "", DATE, f"CAST({_NOW} AS DATE)")
+
+
+def _literal(result: HiveType, spelling: str, text: Value) -> Value:
+    try:
+        parts = re.fullmatch(spelling, text.literal.strip())
+        datetime(*(int(part or 0) for part in parts.groups()))  # type: ignore[arg-type, union-attr]
+    except (AttributeError, ValueError):
+        raise QueryError(f"Unable to convert {text.literal!r} to a {result.kind} literal.") from None
+    return cast(text, result)
+
+
+_DAY = r"(\d{1,4})-(\d\d?)-(\d\d?)"
+section.function("date literal", "string!")(partial(_literal, DATE, _DAY + "(?:[ T].*)?"))
+section.function("timestamp literal", "string!")(
+    partial(_literal, TIMESTAMP, _DAY + r"(?:[ T](\d\d?):(\d\d?):(\d\d?)(?:\.\d{1,9})?)?")
+)
+
+
+@section.function("from_unixtime", "bigint string!?")
+def _from_unixtime(seconds: Value, pattern: Value | None = None) -> Value:
+    too_far = refuse_at_run_time("from_unixtime outside the years 1 to 9999; if these are milliseconds, DIV 1000")
+    checked = fill(f"CASE WHEN $0 NOT BETWEEN {_FIRST_SECOND} AND {_LAST_SECOND} THEN {too_far} ELSE $0 END", seconds)
+    moment = Value(f"make_timestamp({checked} * 1000000)", TIMESTAMP)
+    layout = pattern.literal if pattern else _STANDARD
+    shortcuts = {_STANDARD: moment.sql, "yyyy-MM-dd": f"date_trunc('day', {moment})"}
+    return Value(print_timestamp(moment, layout), STRING, moment=shortcuts.get(layout, ""))
+
+
+@section.function("date_format", "timestamp string!")
+def _date_format(timestamp: Value, pattern: Value) -> Value:
+    return Value(print_timestamp(timestamp, pattern.literal), STRING)
+
+
+@section.function("unix_timestamp", "primitive? string!?")
+@section.function("to_unix_timestamp", "primitive string!?")
+def _unix_timestamp(value: Value | None = None, pattern: Value | None = None) -> Value:
+    value = value or Value(_NOW, TIMESTAMP)
+    if value.type.is_text:
+        return Value(read_seconds(value, pattern.literal if pattern else _STANDARD), BIGINT)
+    if not value.type.is_temporal:
+        raise QueryError(f"Wrong arguments: unix_timestamp takes a string, date or timestamp, not {value.type}.")
+    return Value(f"(epoch_us(date_trunc('second', {cast(value, TIMESTAMP)})) // 1000000)", BIGINT)
+
+
+@section.function("add_months", "timestamp int string!?")
+def _add_months(start: Value, months: Value, pattern: Value | None = None) -> Value:
+    """The last day of a month leads to the last day of another."""
+    is_last = "CAST($0 AS DATE) = last_day($0)"
+    template = f"CASE WHEN {is_last} THEN $0 + to_days(1) + to_months($1) - to_days(1) ELSE $0 + to_months($1) END"
+    return _date_format(Value(fill(template, start, months), TIMESTAMP), pattern or constant("yyyy-MM-dd"))
+
+
+@section.function("months_between", "timestamp timestamp")
+def _months_between(end: Value, start: Value) -> Value:
+    months = "(year($0) - year($1)) * 12 + month($0) - month($1)"
+    same_day = "day($0) = day($1) OR (CAST($0 AS DATE) = last_day($0) AND CAST($1 AS DATE) = last_day($1))"
+    seconds = "(day({0}) * 86400 + hour({0}) * 3600 + minute({0}) * 60 + second({0}))"
+    rest = f"({seconds.format('$0')} - {seconds.format('$1')}) / {31 * 86400}"
+    exact = Value(fill(f"CAST({months} + if({same_day}, 0, {rest}) AS DOUBLE)", end, start), DOUBLE)
+    return Value(round_double(exact, 8), DOUBLE)
+
+
+@section.function("next_day", "date string")
+def _next_day(start: Value, weekday: Value) -> Value:
+    spellings = [name[:size] for name in _WEEKDAYS for size in (2, 3, None)]
+    wanted = f"(list_position({spellings}, upper($1)) + 2) // 3"
+    return Value(
+        fill(f"CAST($0 + CAST(({wanted} - isodow($0) + 6) % 7 + 1 AS INT) AS VARCHAR)", start, weekday), STRING
+    )
+
+
+@section.function("trunc", "primitive primitive!?")
+def _trunc(value: Value, unit: Value | None = None) -> Value:
+    if not (unit and unit.type.is_text and (value.type.is_temporal or value.type.is_text)):
+        raise unsupported("trunc of anything but a date to a unit; for numbers there are round and floor")
+    if unit.literal not in _TRUNCATIONS:
+        return Value("NULL::VARCHAR", STRING)
+    return Value(f"strftime(date_trunc('{_TRUNCATIONS[unit.literal]}', {cast(value, DATE)}), '%Y-%m-%d')", STRING)
+
+
+def _shift(convert: Callable[[Value, str], str], value: Value, zone: Value) -> Value:
+    if value.type.is_integer:
+        value = Value(f"make_timestamp_ms({cast(value, BIGINT)})", TIMESTAMP)
+    elif not (value.type.is_text or value.type.is_temporal):
+        raise unsupported(f"moving {value.type} between time zones")
+    name = _SHORT_ZONES.get(zone.literal, zone.literal)
+    if offset := re.fullmatch(r"GMT([+-])(0?\d|1[0-2])(?::?00)?", name):
+        name = f"Etc/GMT{'-' if offset[1] == '+' else '+'}{int(offset[2])}"
+    if name not in available_timezones():
+        raise unsupported(f"the time zone {zone.literal!r}; use a name such as 'Europe/Paris'")
+    return Value(convert(cast(value, TIMESTAMP), constant(name).sql), TIMESTAMP)
+
+
+section.function("from_utc_timestamp", "primitive string!")(
+    partial(_shift, lambda moment, zone: f"timezone({zone}, timezone('UTC', {moment}))")
+)
+section.function("to_utc_timestamp", "primitive string!")(
+    partial(_shift, lambda moment, zone: f"timezone('UTC', timezone({zone}, {moment}))")
+)

@@ -1,0 +1,103 @@
+"""The `FROM` clause: tables, subqueries, joins and lateral views."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from workbench.errors import QueryError
+from workbench.hive.embedded.query.expressions import Translator
+from workbench.hive.embedded.query.functions.catalog import FUNCTIONS, look_up
+from workbench.hive.embedded.query.functions.logic import compare, condition
+from workbench.hive.embedded.query.problems import located
+from workbench.hive.embedded.query.scope import Field, Rows, Scope
+from workbench.hive.embedded.query.syntax.nodes import Call, start_of
+from workbench.hive.embedded.query.values import Value, fill
+
+if TYPE_CHECKING:
+    from workbench.hive.embedded.query.statement import Statement
+
+
+def source_rows(statement: Statement, node: exp.Expr | None) -> Rows:
+    if node is None:
+        return Rows("(SELECT 1)", Scope([]))
+    with located(start_of(node)):
+        if isinstance(node, exp.Join):
+            return _join(statement, node)
+        if isinstance(node, exp.Lateral):
+            return _lateral_view(statement, node)
+        if isinstance(node, exp.Subquery):
+            return renamed(statement.query(node.this), node.alias, node.args["names"])
+        rows = renamed(statement.table(node.args["db"], node.this), node.alias)
+        sample = node.args["sample"]
+        return rows if sample is None else replace(rows, sql=f"(SELECT * FROM {rows.sql} LIMIT {sample})")
+
+
+def renamed(rows: Rows, table: str, names: Sequence[str] = ()) -> Rows:
+    fields = rows.scope.fields
+    if len(names) > len(fields):
+        raise QueryError(f"{table} is given {len(names)} column names, but has {len(fields)} columns.")
+    names = [*names, *(field.name for field in fields[len(names) :])]
+    return Rows(rows.sql, Scope(Field(table, name, field.value) for name, field in zip(names, fields, strict=True)))
+
+
+def _side_by_side(left: Scope, right: Scope) -> Scope:
+    if shared := left.tables & right.tables:
+        raise QueryError(f"Ambiguous table alias '{min(shared)}': give each table its own name.")
+    return Scope([*left.fields, *right.fields])
+
+
+def _join(statement: Statement, join: exp.Join) -> Rows:
+    left, right = source_rows(statement, join.this), source_rows(statement, join.expression)
+    kind, scope = join.args["kind"], _side_by_side(left.scope, right.scope)
+    if names := join.args.get("using"):
+        on, scope = _using(names, left.scope, right.scope, kind)
+    elif join.args.get("on"):
+        on = condition(Translator(statement, scope).value(join.args["on"]), "ON")
+    else:
+        on = "TRUE"
+    return Rows(f"({left.sql} {kind} JOIN {right.sql} ON {on})", left.scope if kind in ("SEMI", "ANTI") else scope)
+
+
+def _using(names: list[str], left: Scope, right: Scope, kind: str) -> tuple[str, Scope]:
+    tests, shared = [], []
+    for name in names:
+        ours, theirs = left.find("", name), right.find("", name)
+        if not ours or not theirs:
+            raise QueryError(f"Invalid column reference '{name}': USING needs it on both sides.")
+        tests.append(compare("=", ours, theirs).sql)
+        either = FUNCTIONS["coalesce"].build(ours, theirs) if kind == "FULL" else theirs if kind == "RIGHT" else ours
+        shared.append(Field("", name, either))
+    fields = [replace(field, is_hidden=field.is_hidden or field.name in names) for field in left.fields + right.fields]
+    return " AND ".join(tests), Scope(shared + fields)
+
+
+def _lateral_view(statement: Statement, view: exp.Lateral) -> Rows:
+    base = source_rows(statement, view.this)
+    translator = Translator(statement, base.scope, allows_subqueries=False)
+    columns, fields = generate(translator, view.args["call"], view.args["names"], keeps_empty=view.args["outer"])
+    added = Scope(replace(field, table=view.alias) for field in fields)
+    return Rows(base.with_columns(columns), _side_by_side(base.scope, added))
+
+
+def generate(
+    translator: Translator, call: exp.Expr, names: Sequence[str], keeps_empty: bool = False
+) -> tuple[list[str], list[Field]]:
+    """The select items that turn each row into the rows of a table-generating function, and their fields."""
+    if not isinstance(call, Call) or (function := look_up(call.this)).kind != "generator":
+        raise QueryError("LATERAL VIEW needs a table-generating function, such as explode.")
+    arrays: dict[str, Value] = function.build(*translator.arguments(function, call))
+    if names and len(names) != len(arrays):
+        raise QueryError(f"The number of aliases does not match: {call.this} gives {len(arrays)} columns here.")
+    if len(set(names)) < len(names):
+        raise QueryError(f"Column alias already exists in {', '.join(names)}.")
+    columns, fields = [], []
+    for name, array in zip(names or arrays, arrays.values(), strict=True):
+        column = Value(translator.statement.new_name(), array.type.children[0])
+        items = fill("CASE WHEN len($0) > 0 THEN $0 ELSE [NULL] END", array) if keeps_empty else array.sql
+        columns.append(f"unnest({items}) AS {column}")
+        fields.append(Field("", name, column))
+    return columns, fields

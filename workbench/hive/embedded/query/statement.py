@@ -1,0 +1,153 @@
+"""One query with all that it names: common table expressions, set operations and `VALUES`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import count
+
+import duckdb
+from sqlglot import exp
+
+from workbench.errors import QueryError
+from workbench.hive.embedded.query.casts import cast
+from workbench.hive.embedded.query.coercion import common_type
+from workbench.hive.embedded.query.context import CompiledQuery, Context
+from workbench.hive.embedded.query.expressions import Translator
+from workbench.hive.embedded.query.ordering import Ordering
+from workbench.hive.embedded.query.problems import located
+from workbench.hive.embedded.query.runtime import explain, register_functions
+from workbench.hive.embedded.query.scope import Field, Rows, Scope
+from workbench.hive.embedded.query.selects import Select
+from workbench.hive.embedded.query.sources import renamed
+from workbench.hive.embedded.query.syntax.nodes import start_of
+from workbench.hive.embedded.query.values import Value
+from workbench.hive.types import Column, HiveType
+
+
+@dataclass(eq=False)
+class _CommonTable:
+    node: exp.Expr
+    earlier: dict[str, _CommonTable]
+    rows: CompiledQuery | None = None
+
+
+class Statement:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._numbers = count()
+        self._common_tables: dict[str, _CommonTable] = {}
+        self._definitions: list[str] = []
+
+    def new_name(self) -> str:
+        return f"n{next(self._numbers)}"
+
+    def flag(self, setting: str, default: bool = False) -> bool:
+        return (self.context.setting(setting) or str(default)).lower() == "true"
+
+    def evaluate(self, value: Value) -> Value:
+        """The value with its literal, if it is a constant."""
+        if value.literal is not None or not value.is_constant:
+            return value
+        register_functions(self.context.connection, value.sql)
+        try:
+            return replace(value, literal=self.context.connection.execute(f"SELECT {value}").fetchall()[0][0])
+        except duckdb.Error as error:
+            raise explain(error) from None
+
+    def finish(self, rows: Rows) -> CompiledQuery:
+        query = self._selected(rows)
+        sql = f"WITH {', '.join(self._definitions)} {query.sql}" if self._definitions else query.sql
+        register_functions(self.context.connection, sql)
+        return replace(query, sql=sql)
+
+    def _selected(self, rows: Rows) -> CompiledQuery:
+        fields = rows.scope.fields
+        columns = ", ".join(f"{field.value} AS c{index}" for index, field in enumerate(fields))
+        return CompiledQuery(f"SELECT {columns} FROM {rows.sql}", [Column(f.name, f.value.type) for f in fields])
+
+    def adopt(self, query: CompiledQuery) -> Rows:
+        fields = [Field("", name, Value(self.new_name(), column_type)) for name, column_type in query.columns]
+        return Rows(f"({query.sql}) {self.new_name()}({', '.join(field.value.sql for field in fields)})", Scope(fields))
+
+    def query(self, node: exp.Expr, outer: Translator | None = None, into: Sequence[HiveType] = ()) -> Rows:
+        if isinstance(node, exp.With):
+            with self._seeing(self._with(node.expressions)):
+                return self.query(node.this, outer)
+        with located(start_of(node)):
+            if isinstance(node, exp.Select):
+                return Select(self, node, outer).rows()
+            if isinstance(node, exp.Values):
+                rows = self._values(node, into)
+            elif isinstance(node, exp.SetOperation):
+                rows = self._set_operation(node, outer)
+            else:
+                rows = self.query(node.this, outer)
+            return Ordering(self, node, rows.scope).apply(rows)
+
+    def table(self, database: str, name: str) -> Rows:
+        if not database and name in self._common_tables:
+            return self.adopt(self._common_table(self._common_tables[name]))
+        if not (found := self.context.table(database or self.context.database, name)):
+            raise QueryError(f"Table not found '{name}'")
+        return self.adopt(found)
+
+    def _common_table(self, table: _CommonTable) -> CompiledQuery:
+        """Compiled when first named, as in Hive, and only once: into DuckDB's own `WITH`."""
+        if not table.rows:
+            node, name = table.node, f"common_{self.new_name()}"
+            with self._seeing(table.earlier):
+                query = self._selected(renamed(self.query(node.this), node.alias, node.args["names"]))
+            self._definitions.append(f"{name} AS ({query.sql})")
+            table.rows = replace(query, sql=f"SELECT * FROM {name}")
+        return table.rows
+
+    def _with(self, nodes: list[exp.Expr]) -> dict[str, _CommonTable]:
+        tables = self._common_tables
+        for node in nodes:
+            if tables.get(node.alias) is not self._common_tables.get(node.alias):
+                raise QueryError(f"Ambiguous table alias '{node.alias}': WITH defines it twice.")
+            tables = tables | {node.alias: _CommonTable(node, tables)}
+        return tables
+
+    @contextmanager
+    def _seeing(self, common_tables: dict[str, _CommonTable]) -> Iterator[None]:
+        before, self._common_tables = self._common_tables, common_tables
+        try:
+            yield
+        finally:
+            self._common_tables = before
+
+    def _values(self, node: exp.Expr, into: Sequence[HiveType]) -> Rows:
+        translator = Translator(self, Scope([]), allows_subqueries=False)
+        rows = [[translator.value(cell.unalias()) for cell in row.expressions] for row in node.expressions]
+        if len({len(row) for row in rows}) > 1:
+            raise QueryError("The rows of VALUES differ in length.")
+        types = (
+            [common_type(cell.type for cell in column) for column in zip(*rows, strict=True)]
+            if len(into) != len(rows[0])
+            else into
+        )
+        listed = ", ".join(f"({', '.join(cast(*cell).sql for cell in zip(row, types, strict=True))})" for row in rows)
+        names = [cell.alias or f"col{index + 1}" for index, cell in enumerate(node.expressions[0].expressions)]
+        return self.adopt(CompiledQuery(f"VALUES {listed}", list(map(Column, names, types))))
+
+    def _set_operation(self, node: exp.SetOperation, outer: Translator | None) -> Rows:
+        """A run of one operation is compiled in a loop: scripts chain hundreds of `UNION ALL`."""
+        operation = f"{node.key.upper()} {'DISTINCT' if node.args['distinct'] else 'ALL'}"
+        first, others = node.this, [node.expression]
+        while isinstance(first, type(node)) and first.args["distinct"] == node.args["distinct"]:
+            first, others = first.this, [first.expression, *others]
+        sides = [self.query(side, outer) for side in (first, *others)]
+        if len({len(side.scope.fields) for side in sides}) > 1:
+            raise QueryError(
+                f"Schema of both sides of {node.key} should match: they differ in their number of columns."
+            )
+        columns = zip(*(side.scope.fields for side in sides), strict=True)
+        shared = [Column(fields[0].name, common_type(field.value.type for field in fields)) for fields in columns]
+        selects = []
+        for side in sides:
+            values = (cast(field.value, column.type) for field, column in zip(side.scope.fields, shared, strict=True))
+            selects.append(f"SELECT {', '.join(map(str, values))} FROM {side.sql}")
+        return self.adopt(CompiledQuery(f" {operation} ".join(selects), shared))

@@ -1,0 +1,1 @@
+"""HiveQL queries to sqlglot trees, by Hive's grammar."""

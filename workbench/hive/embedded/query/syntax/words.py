@@ -1,0 +1,59 @@
+"""Hive's tokens: which words are syntax, which are reserved, and what a number's spelling says of its type."""
+
+import re
+from decimal import Decimal
+from typing import ClassVar
+
+from sqlglot.dialects.hive import Hive
+from sqlglot.tokens import TokenType
+
+from workbench.errors import QueryError
+from workbench.hive.embedded.query.casts import BITS
+from workbench.hive.embedded.query.values import Value, constant
+from workbench.hive.types import BIGINT, DOUBLE, INT, MAX_PRECISION, SMALLINT, TINYINT, decimal
+
+RESERVED = frozenset(
+    """ALL ALTER AND ARRAY AS AUTHORIZATION BETWEEN BIGINT BINARY BOOLEAN BOTH BY CASE CAST CHAR COLUMN COMMIT CONF
+    CONSTRAINT CREATE CROSS CUBE CURRENT CURRENT_DATE CURRENT_TIMESTAMP CURSOR DATABASE DATE DECIMAL DELETE DESCRIBE
+    DISTINCT DOUBLE DROP ELSE END EXCEPT EXCHANGE EXISTS EXTENDED EXTERNAL EXTRACT FALSE FETCH FLOAT FLOOR FOLLOWING FOR
+    FOREIGN FROM FULL FUNCTION GRANT GROUP GROUPING HAVING IF IMPORT IN INNER INSERT INT INTEGER INTERSECT INTERVAL INTO
+    IS JOIN LATERAL LEFT LESS LIKE LOCAL MACRO MAP MINUS MORE NONE NOT NULL NUMERIC OF ON ONLY OR ORDER OUT OUTER OVER
+    PARTITION PERCENT PRECEDING PRECISION PRESERVE PRIMARY PROCEDURE QUALIFY RANGE READS REDUCE REFERENCES REGEXP REVOKE
+    RIGHT RLIKE ROLLBACK ROLLUP ROW ROWS SELECT SET SMALLINT START SYNC TABLE TABLESAMPLE THEN TIME TIMESTAMP TO
+    TRANSFORM TRIGGER TRUE TRUNCATE UNBOUNDED UNION UNIQUEJOIN UPDATE USER USING VALUES VARCHAR WHEN WHERE WINDOW
+    WITH""".split()  # noqa: SIM905
+)
+"""Words that are names only in backticks."""
+
+_SYNTAX = RESERVED | {"==", "<>", "!=", "<=", ">=", "<=>", "||", "ASC", "DESC", "FORMAT", "GROUPING SETS"}
+_SYNTAX |= {f"{word} BY" for word in ("CLUSTER", "DISTRIBUTE", "GROUP", "ORDER", "PARTITION", "SORT")}
+
+NUMBER = re.compile(r"(\d+|\d+\.\d*|\.\d+)(E[+-]?\d+)?(L|S|Y|D|BD)?", re.IGNORECASE | re.ASCII)
+_SUFFIXES = {"Y": TINYINT, "S": SMALLINT, "L": BIGINT}
+
+
+class Tokenizer(Hive.Tokenizer):
+    """Knows no keyword of other dialects, so their syntax fails here as it does in Hive."""
+
+    KEYWORDS: ClassVar = {word: token for word, token in Hive.Tokenizer.KEYWORDS.items() if word in _SYNTAX}
+    NUMERIC_LITERALS: ClassVar = {}
+    COMMANDS: ClassVar[set[TokenType]] = set()
+    NESTED_COMMENTS = False
+
+
+def number(spelling: re.Match[str]) -> Value:
+    digits, exponent, suffix = spelling[1], spelling[2] or "", (spelling[3] or "").upper()
+    if suffix == "D" or (exponent and not suffix):
+        return constant(float(digits + exponent), DOUBLE)
+    exact = Decimal(digits + exponent)
+    if suffix != "BD" and digits.isdecimal() and not exponent:
+        for integer in [_SUFFIXES[suffix]] if suffix else [INT, BIGINT]:
+            if exact < 1 << (BITS[integer.kind] - 1):
+                return constant(int(exact), integer)
+    if suffix in _SUFFIXES or abs(exact.adjusted()) > 400:
+        raise QueryError(f"Invalid numerical constant {spelling[0]}")
+    whole, _, fraction = f"{exact:f}".partition(".")
+    whole, fraction = whole.lstrip("0"), fraction.rstrip("0")
+    if len(whole + fraction) > MAX_PRECISION:
+        return constant(float(exact), DOUBLE)
+    return constant(Decimal(f"0{whole}.{fraction}"), decimal(len(whole + fraction) or 1, len(fraction)))
