@@ -1,0 +1,79 @@
+"""The task runner's parts, with no engine around them."""
+
+import io
+from collections import defaultdict
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from workbench.streaming.stages.task import groups, reporting, steps
+from workbench.streaming.stages.task.text import KEY_END, PlainText
+from workbench.streaming.stages.task.typed import TypedText
+
+texts = st.text("ab1\t\n\r~|\\%!é\udce9", max_size=3)
+atoms = st.one_of(
+    texts,
+    st.integers(-2, 2),
+    st.sampled_from([0.0, -0.0, 1.0, 0.5, 1e22, 10**22, float("inf"), None, True, b"a"]),
+    st.decimals(-1, 1, places=1),
+    st.fractions(0, 1, max_denominator=3),
+)
+keys = st.recursive(
+    atoms, lambda inner: st.lists(inner, max_size=2).map(tuple) | st.frozensets(inner, max_size=2), max_leaves=4
+)
+values = keys | st.lists(keys, max_size=2) | st.dictionaries(st.integers(), keys, max_size=2)
+uniform = st.sampled_from([texts, st.integers(0, 3), st.tuples(st.text("ab", max_size=1), st.integers(0, 1)), keys])
+batches = st.tuples(uniform, uniform | st.just(values)).flatmap(
+    lambda kinds: st.lists(st.tuples(*kinds), min_size=1, max_size=6)
+)
+
+
+def shuffled_and_grouped(data, codec, chunk_bytes):
+    lines = sorted(data.splitlines(keepends=True), key=lambda line: line.partition(KEY_END.encode())[0])
+    chunks = steps.chunks(io.BytesIO(b"".join(lines)), chunk_bytes)
+    return [pair for batch in groups.grouped(chunks, codec) for pair in zip(*batch, strict=True)]
+
+
+@settings(max_examples=300)
+@given(st.lists(batches, min_size=1, max_size=3), st.sampled_from([1, 40, 10_000]))
+def test_the_shuffle_groups_as_a_dict_does(batches, chunk_bytes):
+    expected = defaultdict(list)
+    for key, value in (pair for batch in batches for pair in batch):
+        expected[key].append(value)
+    data = b"".join(TypedText().encode(tuple(map(list, zip(*batch, strict=True)))) for batch in batches)
+    found = shuffled_and_grouped(data, TypedText(), chunk_bytes)
+    assert len(found) == len(expected)
+    assert dict(found) == expected
+    assert all(list(map(type, group)) == list(map(type, expected[key])) for key, group in found)
+    given_types = {(key, type(key)) for batch in batches for key, _ in batch}
+    assert all((key, type(key)) in given_types for key, _ in found)
+
+
+def test_a_key_with_too_many_values_for_memory_reads_the_same(monkeypatch):
+    monkeypatch.setattr(groups, "VALUES_IN_MEMORY", 10)
+    data = TypedText().encode((["a"] * 100 + ["b"], list(range(101))))
+    (_, spilled), (_, last) = shuffled_and_grouped(data, TypedText(), 64)
+    assert isinstance(spilled, groups.SpilledValues)
+    assert (len(spilled), sum(spilled), max(spilled), spilled[-1], spilled[3:5], last) == (
+        100,
+        4950,
+        99,
+        99,
+        [3, 4],
+        [100],
+    )
+    assert (next(spilled), next(spilled), len(spilled), list(spilled)) == (0, 1, 98, list(range(2, 100)))
+
+
+def test_an_endless_mapper_is_written_as_it_goes():
+    def mapper(line):
+        while True:
+            yield line, 1
+
+    assert next(steps.MapStep(mapper, PlainText())(io.BytesIO(b"a\n"))).startswith(b"a\t1\na\t1\n")
+
+
+def test_a_counter_that_hadoop_would_drop_is_refused():
+    with pytest.raises(ValueError, match="comma"):
+        reporting.count("rows", "bad, skipped")

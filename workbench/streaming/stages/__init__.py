@@ -1,0 +1,1 @@
+"""Stages written as Python functions, and how they become streaming commands."""

@@ -1,0 +1,82 @@
+"""The one file that travels with a job of functions: a zip that Python can run.
+
+It holds the task runner and cloudpickle, so that nodes need neither, with the pickled stages and the user's modules.
+"""
+
+import functools
+import importlib.machinery
+import importlib.util
+import io
+import marshal
+import pickle
+import sys
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import cloudpickle
+
+import workbench
+from workbench.streaming.commands import FUNCTION_BUNDLE
+from workbench.streaming.stages.pickling import pickle_with_code
+from workbench.streaming.stages.task.steps import Step
+
+SHIPPED_MODULES = ["errors.py", "limits.py", "storage/delimited.py", "streaming/stages/task/*.py"]
+
+_STAND_IN = "from workbench.streaming.stages.task.reporting import count, status\n"
+# Any Python must be able to run this far, since loading another version's functions can crash it.
+_LAUNCHER = """\
+import os, sys
+found = "%d.%d" % sys.version_info[:2]
+if found != "{version}":
+    sys.exit(
+        "This job was made for Python {version}, but its tasks run Python %s (%s). Name a Python {version} with "
+        "`python` in the profile or python= in the call, or write the stages as scripts." % (found, sys.executable)
+    )
+import gc
+gc.disable()
+from workbench.streaming.stages.task.main import main
+sys.exit(main(sys.argv[1], __loader__.get_data(os.path.join(sys.path[0], "stages.pickle"))))
+"""
+
+
+def command_for(stage: str) -> str:
+    return f"python {FUNCTION_BUNDLE} {stage}"
+
+
+def write_bundle(steps: Mapping[str, Step], folder: Path) -> Path:
+    pickled = pickle_with_code(dict(steps))
+    path = folder / FUNCTION_BUNDLE
+    path.write_bytes(_runner())
+    with zipfile.ZipFile(path, "a") as bundle:
+        bundle.writestr("stages.pickle", pickle.dumps(pickled.source_lines()) + pickled.data)
+        sources = pickled.modules
+        # A package with no `__init__.py` is found only through its folder's entry.
+        for parent in sorted({parent for name in sources for parent in Path(name).parents[:-1]}):
+            bundle.mkdir(str(parent))
+        for name, file in sources.items():
+            bundle.writestr(name, file.read_bytes())
+    return path
+
+
+@functools.cache
+def _runner() -> bytes:
+    ours, theirs = Path(workbench.__file__).parent, Path(cloudpickle.__file__).parent
+    files = [*(file for pattern in SHIPPED_MODULES for file in ours.glob(pattern)), *theirs.glob("*.py")]
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as bundle:
+        bundle.writestr("__main__.py", _LAUNCHER.format(version="{}.{}".format(*sys.version_info)))
+        bundle.writestr("workbench/__init__.py", _STAND_IN)
+        for package in ("storage", "streaming", "streaming/stages"):
+            bundle.writestr(f"workbench/{package}/__init__.py", "")
+        for file in files:
+            root = ours if file.is_relative_to(ours) else theirs
+            bundle.writestr(f"{file.relative_to(root.parent)}c", _compiled(file))
+    return buffer.getvalue()
+
+
+def _compiled(file: Path) -> bytes:
+    """A `.pyc` that is not checked against a source, since Python caches nothing that it compiles from a zip."""
+    code = importlib.machinery.SourceFileLoader(file.stem, str(file)).get_code(file.stem)
+    unchecked_hash = (1).to_bytes(4, "little") + bytes(8)
+    return importlib.util.MAGIC_NUMBER + unchecked_hash + marshal.dumps(code)

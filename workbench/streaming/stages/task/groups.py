@@ -1,0 +1,90 @@
+"""Cutting a reducer's sorted input into one group for each key, in bounded memory."""
+
+import os
+import pickle
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress, count, islice
+from operator import ne
+from typing import Any, Protocol
+
+from workbench.streaming.stages.task.calls import Values
+from workbench.streaming.stages.task.objects import dumps
+
+VALUES_IN_MEMORY = 1_000_000
+
+
+class Decoder(Protocol):
+    def decode(self, data: bytes) -> tuple[list[Any], list[Any], Any]:
+        """For each line a label, equal among those of one key, and the value. Then whatever `keys` needs."""
+
+    def keys(self, labels: list[Any], originals: Any) -> list[Any]: ...
+
+
+class SpilledValues(Sequence[Any]):
+    """The values of a key that has too many for memory. They are read like `Values`, but cannot be changed."""
+
+    def __init__(self) -> None:
+        import tempfile
+
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the reducer holds the values)
+        self._blocks: list[tuple[int, int]] = []
+        self._length = self._taken = 0
+        self._cursor = self._all()
+
+    def extend(self, values: list[Any]) -> None:
+        self._blocks.append((self._file.tell(), self._file.write(dumps(values))))
+        self._file.flush()
+        self._length += len(values)
+
+    def __len__(self) -> int:
+        return self._length - self._taken
+
+    def __iter__(self) -> Iterator[Any]:
+        return islice(self._all(), self._taken, None)
+
+    def __next__(self) -> Any:
+        value = next(self._cursor)
+        self._taken += 1
+        return value
+
+    def __reversed__(self) -> Iterator[Any]:
+        return reversed(list(self))
+
+    def __getitem__(self, index: Any) -> Any:
+        positions = range(len(self))[index]
+        if isinstance(positions, int):
+            return next(islice(self, positions, None))
+        if positions.step < 0:
+            return list(self)[index]
+        return list(islice(self, positions.start, positions.stop, positions.step))
+
+    def _all(self) -> Iterator[Any]:
+        descriptor = self._file.fileno()
+        return chain.from_iterable(pickle.loads(os.pread(descriptor, size, start)) for start, size in self._blocks)
+
+
+def grouped(chunks: Iterable[bytes], decoder: Decoder) -> Iterator[tuple[list[Any], list[Any]]]:
+    """Keys and their values, many at a time. A chunk's last group stays open, since the next may continue it."""
+    open_label = open_key = None
+    open_values: Any = None
+    for chunk in chunks:
+        labels, values, originals = decoder.decode(chunk)
+        starts = [0, *compress(count(1), map(ne, labels, islice(labels, 1, None)))]
+        keys = decoder.keys(list(map(labels.__getitem__, starts)), originals)
+        groups = list(map(Values, map(values.__getitem__, map(slice, starts, [*starts[1:], None]))))
+        if labels[0] == open_label:
+            keys[0], groups[0] = open_key, _extended(open_values, groups[0])
+        elif open_values is not None:
+            yield [open_key], [open_values]
+        open_label, open_key, open_values = labels[-1], keys.pop(), groups.pop()
+        yield keys, groups
+    if open_values is not None:
+        yield [open_key], [open_values]
+
+
+def _extended(values: Values | SpilledValues, more: Values) -> Any:
+    if isinstance(values, Values) and len(values) > VALUES_IN_MEMORY:
+        in_memory, values = values, SpilledValues()
+        values.extend(in_memory)
+    values.extend(more)
+    return values
