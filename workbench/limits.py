@@ -17,8 +17,9 @@ FETCHED_BYTES = 2 * GIB
 TASK_LOG_BYTES = 256 * MIB
 """What one embedded task writes to its standard error."""
 
-TASK_OUTPUT_BYTES = 16 * GIB
-"""What one embedded task prints."""
+TASK_OUTPUT_BYTES = 1 * GIB
+TASK_OUTPUT_RATIO = 100
+"""One embedded task may print this many bytes, and this many more for each that it has read."""
 
 UNPACKED_BYTES = 8 * GIB
 """The contents of one archive."""

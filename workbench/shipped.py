@@ -3,6 +3,8 @@
 from pathlib import Path
 
 WELCOME = "welcome.ipynb"
+WORK_FOLDER = "work"
+"""Where lessons write their files."""
 
 
 def notebooks_dir() -> Path:
@@ -22,7 +24,7 @@ def copy_notebooks(directory: Path) -> tuple[list[Path], list[Path]]:
     copied, edited = [], []
     for source in sorted(notebooks_dir().rglob("*")):
         relative = source.relative_to(notebooks_dir())
-        if source.is_dir() or any(part.startswith((".", "__")) for part in relative.parts):
+        if source.is_dir() or any(part.startswith((".", "__")) or part == WORK_FOLDER for part in relative.parts):
             continue
         target = directory / relative
         if not target.exists():

@@ -20,7 +20,8 @@ def lab(
 ) -> None:
     """Open JupyterLab on the welcome notebook, on loopback and with its token on.
 
-    DIRECTORY is by default this folder or its `notebooks`, if `workbench init` filled it, else ./workbench-notebooks.
+    DIRECTORY gets a copy of the notebooks if it has none. By default it is this folder, if `workbench init` filled it,
+    else ./workbench-notebooks.
     """
     options = list(arguments or [])
     directory = Path(options.pop(0)) if options and not options[0].startswith("-") else None

@@ -11,8 +11,7 @@ from workbench.shipped import WELCOME, copy_notebooks
 def open_lab(directory: Path | None, jupyter_options: list[str]) -> NoReturn:
     """Become a Jupyter server on `directory`, which first gets a copy of the notebooks if it has none."""
     if directory is None:
-        filled = (folder for folder in (Path(), Path("notebooks")) if (folder / WELCOME).exists())
-        directory = next(filled, Path("workbench-notebooks"))
+        directory = Path() if Path(WELCOME).exists() else Path("workbench-notebooks")
     if not (directory / WELCOME).exists():
         copy_notebooks(directory)
         print(f"Your copy of the notebooks is in {directory.resolve()}", flush=True)

@@ -6,8 +6,6 @@ import io
 import posixpath
 from typing import BinaryIO, cast
 
-from workbench.errors import UnsupportedError
-
 SUFFIXES = (".gz", ".bz2", ".deflate", ".zst", ".snappy", ".lz4")
 
 
@@ -28,8 +26,7 @@ def decompressed(stream: BinaryIO, path: str) -> BinaryIO:
             # Arrow's gzip reader also takes the bare zlib streams that Hadoop calls deflate.
             return io.BufferedReader(pa.CompressedInputStream(stream, "zstd" if suffix == ".zst" else "gzip"))
         case ".snappy" | ".lz4" as suffix:
-            raise UnsupportedError(
-                f"Only Hadoop itself reads its {suffix} format ({path}). "
-                "Read it in a job or query on the `cluster` profile, or compress it with gzip."
-            )
+            from workbench.storage.blocks import BlockReader
+
+            return io.BufferedReader(BlockReader(stream, suffix))
     return stream

@@ -10,11 +10,16 @@ NULL = "\\N"
 
 def to_text(table: pa.Table, delimiter: str = "\t") -> pa.Buffer:
     """One line for each row. Columns that aren't strings are spelled as Arrow casts them."""
-    if not table.num_rows:
+    columns = zip(table.columns, table.column_names, strict=True)
+    return join_lines([_cells(column, name, delimiter) for column, name in columns], delimiter)
+
+
+def join_lines(cells: list[pa.Array | pa.ChunkedArray], delimiter: str) -> pa.Buffer:
+    """`to_text` for `large_string` columns with no nulls, which are written as they are."""
+    if not cells or not len(cells[0]):
         return pa.py_buffer(b"")
-    cells = [_cells(table.column(index), name, delimiter) for index, name in enumerate(table.column_names)]
     rows = pc.binary_join_element_wise(*cells, _large(delimiter))
-    lines = pc.binary_join_element_wise(rows, _large(""), _large("\n")).combine_chunks()
+    lines = pa.chunked_array(pc.binary_join_element_wise(rows, _large(""), _large("\n"))).combine_chunks()
     _, offsets, data = lines.buffers()
     return data[: memoryview(offsets).cast("q")[len(lines)]]
 
