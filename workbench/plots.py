@@ -49,7 +49,7 @@ class Chart:
 
     def save(self, path: str | os.PathLike[str] | io.BytesIO) -> None:
         with mpl.rc_context(style()):
-            self.figure.savefig(path, dpi=_DOTS_PER_INCH)
+            self.figure.savefig(path, dpi="figure")
 
     def show(self) -> None:
         """Display the chart from anywhere but a cell's last line, where it shows by itself."""
@@ -165,7 +165,8 @@ def lines(
 def histogram(frame: pd.DataFrame, value: str, *, title: str, xlabel: str, ylabel: str, bins: int = 40) -> Chart:
     """How many rows fall in each range of `value`."""
     with _chart(title, 3.6, f"Histogram of {xlabel}.") as chart:
-        chart.axes.hist(_numbers(frame[value].dropna()), bins=bins, edgecolor="white", linewidth=0.5)
+        if len(values := _numbers(frame[value].dropna())):
+            chart.axes.hist(values, bins=bins, edgecolor="white", linewidth=0.5)
         _label_axes(chart.axes, frame[value], xlabel, ylabel)
     return chart
 
@@ -209,7 +210,7 @@ def heatmap(grid: pd.DataFrame, *, title: str, xlabel: str, ylabel: str, scale: 
 def _chart(title: str, height: float, description: str) -> Iterator[Chart]:
     heading = textwrap.wrap(title, _TITLE_CHARACTERS)
     with mpl.rc_context(style()):
-        figure = Figure(figsize=(_WIDTH, height + 0.22 * len(heading)))
+        figure = Figure(figsize=(_WIDTH, height + 0.22 * len(heading)), dpi=_DOTS_PER_INCH)
         figure.suptitle("\n".join(heading), x=0.012, ha="left", fontsize=12.5, fontweight="bold")
         chart = Chart(figure, figure.add_subplot(), f"{title}. {description}")
         yield chart

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
-from jupyter_core.utils import run_sync
+from jupyter_core.utils import ensure_event_loop, run_sync
 
 # An interrupt kills the cell's job or query, which on a busy cluster takes a while. One that comes between two cells
 # is lost, hence the second.
@@ -84,12 +84,16 @@ class Kernel:
     def close(self) -> None:
         """Let the notebook's sessions remove their scratch, then end whatever the notebook left running."""
         if self._process.poll() is None:
-            run_sync(self.manager.request_shutdown)()
+            # Not a shutdown request: ipykernel 7 often hangs on one, in a race between its threads.
+            client = self.manager.blocking_client()
+            client.execute("get_ipython().ask_exit()", silent=True)
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_SECONDS_TO_EXIT)
+            client.stop_channels()
         self._signal(signal.SIGKILL)
         self._process.wait()
         run_sync(self.manager.cleanup_resources)()
+        ensure_event_loop().close()  # The one that `run_sync` made for this thread.
 
     def _signal(self, number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
