@@ -14,19 +14,20 @@ from pathlib import Path
 def temporary_folder() -> Iterator[Path]:
     folder = tempfile.mkdtemp(prefix="workbench-job-")
     # The second try is for read-only folders, and for tasks that were still writing.
-    with _on_leaving('rm -rf "$1" || { chmod -R u+rwX "$1"; sleep 0.1; rm -rf "$1"; }', folder):
+    with on_leaving('rm -rf "$1" || { chmod -R u+rwX "$1"; sleep 0.1; rm -rf "$1"; }', folder):
         yield Path(folder).resolve()
 
 
 @contextmanager
 def process_group() -> Iterator[int]:
     """The id of a new process group, all of which is killed afterwards."""
-    with _on_leaving("kill -s KILL 0") as leader:
+    with on_leaving("kill -s KILL 0") as leader:
         yield leader
 
 
 @contextmanager
-def _on_leaving(script: str, *arguments: str) -> Iterator[int]:
+def on_leaving(script: str, *arguments: str) -> Iterator[int]:
+    """Run a shell script when the block or this process ends. Gives the shell's id, which is also its group's."""
     with subprocess.Popen(
         ["/bin/sh", "-c", f"trap '' INT TERM HUP; read _; {script}", "workbench-guardian", *arguments],
         stdin=subprocess.PIPE,
