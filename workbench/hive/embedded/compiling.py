@@ -1,0 +1,116 @@
+"""What the query compiler sees of the session: tables, views and scripts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from workbench.errors import QueryError, UnsupportedError
+from workbench.hive.embedded.model import Table, View
+from workbench.hive.embedded.query.compiler import compile_query
+from workbench.hive.embedded.query.context import CompiledQuery, Transform
+from workbench.hive.embedded.query.values import duckdb_type
+from workbench.hive.embedded.scanning import columns_of
+from workbench.hive.embedded.state import State
+from workbench.hive.types import Column, HiveType
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+@dataclass
+class Scope:
+    """The compiler's `Context` for one statement, or for one view within it."""
+
+    state: State
+    database: str
+    types_only: bool = False
+    """Read no file and run no script."""
+    enough_rows: int | None = None
+    """How many rows of a table will do, where the statement only peeks at it."""
+    within_views: tuple[str, ...] = ()
+    frozen_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    known: dict[str, CompiledQuery] = field(default_factory=dict)
+    """The rows of each `database.name` met so far: a statement sees one state of a table, however often it names it."""
+    used: list[Table] = field(default_factory=list)
+
+    def compile(self, text: str, into: Sequence[HiveType] | None = None) -> CompiledQuery:
+        return compile_query(text, self, into)
+
+    @property
+    def connection(self) -> DuckDBPyConnection:
+        return self.state.duck.connection
+
+    def setting(self, name: str) -> str | None:
+        return self.state.settings.given.get(name)
+
+    def table(self, database: str, name: str) -> CompiledQuery | None:
+        full_name = f"{database}.{name}"
+        if full_name in self.within_views:
+            raise QueryError(
+                f"Recursive view {full_name} detected (cycle: {' -> '.join(self.within_views)} -> {full_name})."
+            )
+        rows = self.known.get(full_name) or self._read(database, name)
+        if rows is None:
+            return None
+        self.known[full_name] = rows
+        return _only(rows, self.frozen_columns[full_name]) if full_name in self.frozen_columns else rows
+
+    def transform(self, script: Transform) -> CompiledQuery:
+        from workbench.hive.embedded.transform import run_transform
+
+        return _no_rows(script.columns) if self.types_only else run_transform(self.state, script)
+
+    def _read(self, database: str, name: str) -> CompiledQuery | None:
+        catalog, scanner = self.state.catalog, self.state.scanner
+        with catalog.reading():
+            table = catalog.table(database, name)
+            if table is None:
+                return None
+            snapshot = None if table.view or self.types_only else scanner.snapshot(table, catalog.partitions(table))
+        self.used.append(table)
+        if table.view:
+            return self._expand(table, table.view)
+        return scanner.rows(snapshot, at_least=self.enough_rows) if snapshot else _no_rows(columns_of(table))
+
+    def _expand(self, table: Table, view: View) -> CompiledQuery:
+        inner = replace(
+            self,
+            database=view.database,
+            enough_rows=None,
+            within_views=(*self.within_views, str(table)),
+            frozen_columns=view.sources,
+            used=[],
+        )
+        try:
+            rows = inner.compile(view.query)
+            if len(rows.columns) != len(table.fields):
+                raise QueryError("Invalid column reference: one of its tables has lost or renamed a column")
+        except (QueryError, UnsupportedError) as error:
+            reason = re.sub(r"^line \d+:\d+ ", "", str(error))
+            raise type(error)(f"In the definition of the view {table}: {reason}") from None
+        return CompiledQuery(
+            rows.sql, [Column(f.name, c.type) for f, c in zip(table.fields, rows.columns, strict=True)]
+        )
+
+
+def project(rows: CompiledQuery, values: Sequence[str], columns: Sequence[Column]) -> CompiledQuery:
+    """`values` are DuckDB expressions over the columns of `rows`, which they know as `c0`, `c1`, ..."""
+    names = ", ".join(f"c{at}" for at in range(len(rows.columns)))
+    select = ", ".join(f"{value} AS p{at}" for at, value in enumerate(values))
+    return CompiledQuery(f"SELECT {select} FROM ({rows.sql}) AS source({names})", columns)
+
+
+def _only(rows: CompiledQuery, names: Sequence[str]) -> CompiledQuery:
+    places = {column.name: at for at, column in enumerate(rows.columns)}
+    if list(places) == list(names):
+        return rows
+    kept = [places[name] for name in names if name in places] or [0]
+    return project(rows, [f"c{at}" for at in kept], [rows.columns[at] for at in kept])
+
+
+def _no_rows(columns: Sequence[Column]) -> CompiledQuery:
+    nulls = ", ".join(f"NULL::{duckdb_type(column.type)} AS c{at}" for at, column in enumerate(columns))
+    return CompiledQuery(f"SELECT {nulls} WHERE false", columns)

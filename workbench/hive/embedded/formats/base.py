@@ -1,0 +1,53 @@
+"""What each format provides."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from workbench.hive.types import Column
+
+
+class Decoded(NamedTuple):
+    """Part of a file, and the DuckDB expressions that make the table's columns of it."""
+
+    rows: pa.Table
+    select: tuple[str, ...]
+    derived: str = ""
+    """A further column for `select` to use, as `expression AS name`."""
+
+
+class DirectScan(NamedTuple):
+    """How DuckDB can read a file by itself: `SELECT select FROM function(files, options) AS file(f0, f1, ...)`."""
+
+    select: tuple[str, ...]
+    function: str
+    options: str
+    width: int
+
+
+class Format(ABC):
+    """One SerDe, set up for a table's columns and properties."""
+
+    def __init__(self, columns: Sequence[Column], properties: Mapping[str, str]) -> None:
+        self.columns = columns
+        self.properties = properties
+
+    def direct_scan(self, file: Path) -> DirectScan | None:
+        """A scan by DuckDB's own reader, if that is sure to give Hive's values for this file."""
+        return None
+
+    @abstractmethod
+    def decode(self, file: Path) -> Iterator[Decoded]:
+        """Read any file, in pieces of bounded size."""
+
+    def encode(self, values: Sequence[str]) -> list[str]:
+        """The DuckDB expressions whose results `write` takes, given one for each column."""
+        return list(values)
+
+    @abstractmethod
+    def write(self, batches: Iterable[pa.RecordBatch], file: Path) -> None: ...

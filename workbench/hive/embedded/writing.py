@@ -1,0 +1,82 @@
+"""From a query to files in a table's format, staged in the workspace until a change moves them in."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.errors import QueryError
+from workbench.hive.embedded.formats.base import Format
+from workbench.hive.embedded.formats.cells import write_cell
+from workbench.hive.embedded.formats.lines import LineFormat
+from workbench.hive.embedded.model import DEFAULT_PARTITION
+from workbench.hive.embedded.query.context import CompiledQuery
+from workbench.hive.types import HiveType
+
+if TYPE_CHECKING:
+    from workbench.hive.embedded.state import State
+
+FILE_NAME = "000000_0"
+
+Staged = dict[tuple[str, ...], list[str]]
+"""The paths of new files, by the values of their partition."""
+
+
+def stage(
+    state: State, query: CompiledQuery, writer: Format, keys: Sequence[HiveType] = (), *, may_compress: bool = True
+) -> Staged:
+    """Write a file for each value of the last columns, whose types are `keys`. No rows make no file."""
+    names = [f"c{at}" for at in range(len(query.columns))]
+    data = names[: len(names) - len(keys)]
+    source = f"({query.sql}) AS source({', '.join(names)})"
+    select = ", ".join(writer.encode(data))
+    if keys:
+        values = ", ".join(map(partition_text, names[len(data) :], keys))
+        numbered = f"(SELECT *, row_number() OVER () AS n FROM {source})"
+        sql = f"SELECT {select}, json_array({values})::VARCHAR AS key FROM {numbered} ORDER BY key, n"
+    else:
+        sql = f"SELECT {select}, '[]' FROM {source}"
+    name = FILE_NAME + (state.settings.output_suffix() if may_compress and isinstance(writer, LineFormat) else "")
+    path, folder = state.workspace.draft_folder()
+    staged: Staged = {}
+    for key, run in itertools.groupby(_runs(state.duck.batches(sql)), key=lambda piece: piece[0]):
+        if keys:
+            _check_partition_count(state, len(staged) + 1)
+        file = f"{len(staged)}/{name}"
+        (folder / file).parent.mkdir()
+        writer.write((batch for _, batch in run), folder / file)
+        staged[tuple(json.loads(key))] = [f"{path}/{file}"]
+    return staged
+
+
+def partition_text(value: str, kind: HiveType) -> str:
+    text = write_cell(value, kind)
+    if kind.kind == "DECIMAL":
+        text = rf"regexp_replace({text}, '(\.\d*[1-9])0+$|\.0+$', '\1')"
+    return f"coalesce(nullif({text}, ''), '{DEFAULT_PARTITION}')"
+
+
+def _runs(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, pa.RecordBatch]]:
+    """Cut batches where the last column changes, and take that column off."""
+    for batch in batches:
+        last = batch.num_columns - 1
+        runs = pc.run_end_encode(batch.column(last))
+        rows = batch.remove_column(last)
+        for key, (start, end) in zip(
+            runs.values.to_pylist(), itertools.pairwise([0, *runs.run_ends.to_pylist()]), strict=True
+        ):
+            yield key, rows[start:end]
+
+
+def _check_partition_count(state: State, count: int) -> None:
+    names = "hive.exec.max.dynamic.partitions", "hive.exec.max.dynamic.partitions.pernode"
+    if count > (limit := min(map(state.settings.number, names))):
+        raise QueryError(
+            f"The statement tried to create too many dynamic partitions: more than {limit}. "
+            f"If that is intended, first SET {names[0]} and {names[1]} higher."
+        )
