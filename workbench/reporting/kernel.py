@@ -8,12 +8,14 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import ensure_event_loop, run_sync
+
+from workbench.streaming.guardian import on_leaving
 
 # An interrupt kills the cell's job or query, which on a busy cluster takes a while. One that comes between two cells
 # is lost, hence the second.
@@ -47,6 +49,7 @@ class Kernel:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             run_sync(self.manager.start_kernel)(cwd=str(cwd), env=env, **streams)
         self._process: subprocess.Popen[bytes] = self.manager.provisioner.process  # type: ignore[union-attr]
+        self.pid = self._process.pid
 
     def death(self) -> str:
         """Why the kernel is gone."""
@@ -97,15 +100,14 @@ class Kernel:
 
     def _signal(self, number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, number)
+            os.killpg(self.pid, number)
 
 
 @contextmanager
 def running_kernel(cwd: Path, environment: Mapping[str, str]) -> Iterator[Kernel]:
     # Not in TMPDIR, since a socket's path can be only about a hundred bytes long.
-    with tempfile.TemporaryDirectory(prefix="workbench-kernel-", dir="/tmp") as private:
+    private = tempfile.mkdtemp(prefix="workbench-kernel-", dir="/tmp")
+    with on_leaving('rm -rf "$1"', private):
         kernel = Kernel(Path(private), cwd, environment)
-        try:
+        with on_leaving('kill -s KILL -- "-$1"', str(kernel.pid)), closing(kernel):
             yield kernel
-        finally:
-            kernel.close()
