@@ -49,7 +49,7 @@ class Context(Protocol):
         """What `SET` gave this name in the session, if anything."""
 
     def table(self, database: str, name: str) -> CompiledQuery | None:
-        """The rows of a table, partition columns last, or of a view; `None` if there is neither. Names are lower case."""
+        """The rows of a table (partition columns last) or view, if there is one. Names are lower case."""
 
     def transform(self, script: Transform) -> CompiledQuery:
         """Run the script, and give a query over its output."""

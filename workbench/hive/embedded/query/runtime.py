@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from inspect import Parameter, Signature
 from typing import Any
 
 import duckdb
@@ -38,6 +39,9 @@ def in_python(result: HiveType, *parameters: HiveType) -> Callable[[Callable[...
             except WorkbenchError as error:
                 raise ValueError(f"{REJECTED if isinstance(error, QueryError) else REFUSED}{error}") from None
 
+        # DuckDB counts the parameters.
+        slots = [Parameter(f"argument{index}", Parameter.POSITIONAL_ONLY) for index in range(len(parameters))]
+        vars(guarded)["__signature__"] = Signature(slots)
         name = f"hive_{function.__name__.strip('_')}"
         _python_functions[name] = guarded, [duckdb_type(parameter) for parameter in parameters], duckdb_type(result)
         return lambda *arguments: Value(f"{name}({', '.join(map(str, arguments))})", result)
