@@ -3,9 +3,9 @@
 import json
 import shlex
 from contextlib import contextmanager
-from pathlib import Path
 
 from workbench.cluster import control
+from workbench.cluster.jars import jars_dir
 from workbench.cluster.layout import Layout, free_base_port
 from workbench.cluster.profile import STREAMING, client_command
 
@@ -45,8 +45,7 @@ def choose_profile(monkeypatch, folder, table):
 def install_hadoop_script(folder, home):
     """Apache's layout, whose `bin/hadoop jar JAR ...` runs that jar against the cluster in `home`."""
     *java, _ = client_command(home, STREAMING)
-    jars = Path(java[java.index("-cp") + 1].partition(":")[0]).parent
-    (streaming,) = jars.glob("hadoop-streaming-*.jar")
+    (streaming,) = jars_dir().glob("hadoop-streaming-*.jar")
     (folder / "share/hadoop/tools/lib").mkdir(parents=True)
     (folder / "share/hadoop/tools/lib" / streaming.name).symlink_to(streaming)
     (folder / "bin").mkdir()

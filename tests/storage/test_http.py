@@ -11,8 +11,9 @@ from tests.servers import certificates, kdc
 from tests.servers.hadoop import HDFS, choose_profile, private_cluster
 from tests.servers.programs import eventually, free_port, is_open, serving
 from workbench.cluster import site
-from workbench.cluster.daemons import ROLES, Launcher
+from workbench.cluster.daemons import Launcher
 from workbench.cluster.layout import Layout
+from workbench.cluster.roles import ROLES
 from workbench.cluster.runtime import OPENS, prepare_runtime
 from workbench.errors import ServiceError
 from workbench.session import Session

@@ -16,11 +16,11 @@ from workbench.storage.scratch import Scratch
 from workbench.storage.store import FileStatus
 from workbench.streaming import properties
 from workbench.streaming.arguments import to_arguments
-from workbench.streaming.embedded.splits import splits_by_size
 from workbench.streaming.engine import Outcome
 from workbench.streaming.inputs import list_input_files
 from workbench.streaming.job import Job, Shipped
 from workbench.streaming.shipping import parse_shipped, shipped_uri, without_clashes
+from workbench.streaming.splits import text_splits
 from workbench.streaming.yarn.client import submit
 from workbench.streaming.yarn.guard import guarding
 from workbench.streaming.yarn.history import outcome
@@ -98,9 +98,4 @@ class YarnEngine:
 
 def _file_of_each_mapper(job: Job, files: list[FileStatus]) -> list[str]:
     """JobHistory does not record it, but Hadoop numbers its usual splits from the longest to the shortest."""
-    if job.input_format is not None:
-        return []
-    conf = properties.Properties(job.conf)
-    minimum = conf.integer("mapreduce.input.fileinputformat.split.minsize", 1)
-    splits = splits_by_size(files, conf.integer(properties.MAPPERS, 2), minimum)
-    return [split.path for split in sorted(splits, key=lambda split: -split.length)]
+    return [] if job.input_format else [split.path for split in text_splits(job, files)]
