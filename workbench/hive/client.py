@@ -123,6 +123,8 @@ class Hive:
             raise UsageError('`columns` gives each name its type, as in {"movie_id": "INT", "title": "STRING"}.')
         typed = checked_columns((column, HiveType.parse(str(kind))) for column, kind in columns.items())
         text = TextFormat(delimiter, items, keys, bool(header))
+        if delimiter in (items, keys) and any(column.type.is_nested for column in typed):
+            raise UsageError(f"{delimiter!r} cannot separate both the fields and their parts. Pass items= or keys=.")
         definition = Definition(typed, self._directory(location), text)
         temporary = self._scratch.holds(definition.location)
         table_name = TableName.parse(name, self.current_database)

@@ -10,7 +10,7 @@ _REFERENCE = re.compile(r"\$\{([^}$ ]+)\}")
 _SET = re.compile(r"set\s+([^=\s]+)\s*=(.*)", re.IGNORECASE | re.DOTALL)
 _NAMESPACES = ("hivevar:", "hiveconf:", "system:", "env:")
 _DEEPEST = 40  # hive.variable.substitute.depth
-_LONGEST_GROWTH = 64 * 1024**2
+_MOST_INNER_REFERENCES = 1000
 
 
 def assignment(statement: str) -> tuple[str, str] | None:
@@ -37,7 +37,7 @@ class Variables:
 
     def substitute(self, statement: Statement, extra: Mapping[str, str]) -> Statement:
         """`extra` holds the hivevars of one call."""
-        longest = len(statement.text) + _LONGEST_GROWTH
+        most = statement.text.count("${") + _MOST_INNER_REFERENCES
         for _ in range(_DEEPEST):
             edits = [
                 Edit(*reference.span(), value)
@@ -46,7 +46,7 @@ class Variables:
             ]
             if not edits:
                 return statement
-            if len(statement.text) + sum(len(edit.text) for edit in edits) > longest:
+            if len(edits) > most:
                 break
             statement = statement.edited(edits)
         raise QueryError(f"A variable refers to itself without end.\n{statement.pointer(0)}")

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from TCLIService.ttypes import TStatusCode
 
 from workbench.errors import QueryError
+from workbench.hive.server.messages import query_error
 from workbench.hive.server.wire import MalformedReply, Struct, to_arrow
 from workbench.hive.types import Column, HiveType, decimal
 
@@ -19,7 +21,11 @@ _KINDS = dict(
         "DECIMAL VOID DATE VARCHAR CHAR INTERVAL_YEAR_MONTH INTERVAL_DAY_TIME".split()
     )
 )
-_COLUMNS = 3
+SUCCESS = (TStatusCode.SUCCESS_STATUS, TStatusCode.SUCCESS_WITH_INFO_STATUS)
+
+# Field numbers, from TCLIService.thrift.
+_STATUS, _RESULTS, _COLUMNS = 1, 3, 3
+_CODE, _MESSAGE = 1, 5
 _VALUES, _NULLS = 1, 2
 _BOOLEAN_COLUMN, _BINARY_COLUMN = 1, 8
 
@@ -39,10 +45,12 @@ def described_columns(schema: Any) -> list[Column]:
     return columns
 
 
-def to_batch(row_set: Struct, names: list[str]) -> pa.RecordBatch:
-    """A `TRowSet` as it was sent: decimals, dates and nested values are still text."""
+def row_batch(response: Struct, names: list[str]) -> pa.RecordBatch:
+    """The rows of a `TFetchResultsResp` as they were sent: decimals, dates and nested values are still text."""
     try:
-        return pa.record_batch([_to_array(column) for column in row_set[_COLUMNS]], names=names)
+        if response[_STATUS][_CODE] not in SUCCESS:
+            raise query_error(response[_STATUS].get(_MESSAGE, b"").decode(errors="replace"))
+        return pa.record_batch([_to_array(column) for column in response[_RESULTS][_COLUMNS]], names=names)
     except (LookupError, TypeError, ValueError, AttributeError, pa.ArrowException) as error:
         raise MalformedReply(f"The rows are not in the form that was asked for: {error!r}") from None
 

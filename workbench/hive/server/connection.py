@@ -19,16 +19,15 @@ from workbench.errors import QueryError, ServiceError, WorkbenchError
 from workbench.hive.engine import QueryResult
 from workbench.hive.results import collect
 from workbench.hive.server import diagnosis
-from workbench.hive.server.columns import described_columns, to_batch, typed
+from workbench.hive.server.columns import SUCCESS, described_columns, row_batch, typed
 from workbench.hive.server.messages import query_error
 from workbench.hive.server.transports import Transport, open_transport
-from workbench.hive.server.wire import ReplyReader, Struct
+from workbench.hive.server.wire import ReplyReader
 from workbench.progress import Progress
 from workbench.settings import HiveSettings
 
 _State = ttypes.TOperationState
 _UNDER_WAY = (_State.INITIALIZED_STATE, _State.PENDING_STATE, _State.RUNNING_STATE)
-_SUCCESS = (ttypes.TStatusCode.SUCCESS_STATUS, ttypes.TStatusCode.SUCCESS_WITH_INFO_STATUS)
 _BROKEN = (OSError, EOFError, TException)
 _BRIEF_SECONDS = 5
 _POLL_SECONDS = 0.05
@@ -118,7 +117,7 @@ class Connection:
             client.send_FetchResults(request)
             while True:
                 client.send_FetchResults(request)
-                yield (batch := to_batch(_row_set(reader.reply()), names))
+                yield (batch := row_batch(reader.reply(), names))
                 if not batch.num_rows:
                     break
                 request.maxRows = max(1, min(_MOST_ROWS, _BATCH_BYTES * batch.num_rows // (batch.nbytes + 1)))
@@ -143,7 +142,7 @@ class Connection:
     def _call(self, method: str, request: Any) -> Any:
         with self._client() as client:
             response = getattr(client, method)(request)
-        if response.status.statusCode not in _SUCCESS:
+        if response.status.statusCode not in SUCCESS:
             raise query_error(response.status.errorMessage, response.status.infoMessages)
         return response
 
@@ -196,11 +195,3 @@ class Connection:
 
 def _timed_out(error: BaseException) -> bool:
     return diagnosis.has_cause(error, TimeoutError)
-
-
-def _row_set(response: Struct) -> Struct:
-    """From a `TFetchResultsResp`, whose first field is the status."""
-    status = response.get(1, {})
-    if status.get(1) not in _SUCCESS:
-        raise query_error(status.get(5, b"").decode(errors="replace"))
-    return dict(response.get(3, {}))

@@ -9,8 +9,9 @@ from workbench.errors import ServiceError
 from workbench.hive.server.transports import Refusal, connect
 from workbench.settings import HiveSettings
 
-# A bare Thrift call of an unknown method. Each kind of server rejects it in its own way, and it holds no credentials.
-_PROBE = b"\x80\x01\x00\x01\x00\x00\x00\x05probe\x00\x00\x00\x00\x00"
+# A bare Thrift call of an unknown method, then SASL with an unknown mechanism. Each kind of server rejects one of them
+# in its own way, and neither holds credentials.
+_PROBES = (b"\x80\x01\x00\x01\x00\x00\x00\x05probe\x00\x00\x00\x00\x00", b"\x01\x00\x00\x00\x05PROBE")
 _REPLIES = {b"\x80\x01": "nosasl", b"\x03\x00": "sasl", b"\x04\x00": "sasl", b"HT": "http", b"\x15\x03": "tls"}
 _PROBE_SECONDS = 5
 _MISMATCHES = {
@@ -34,13 +35,17 @@ def expected_protocol(settings: HiveSettings) -> str:
 
 def probe(settings: HiveSettings, *, tls: bool) -> str | None:
     """What the port speaks; None if it says nothing."""
-    try:
-        with connect(settings, min(_PROBE_SECONDS, settings.timeout), tls=tls) as connection:
-            connection.sendall(_PROBE)
-            reply = connection.recv(2)
-    except OSError:
-        return None
-    return _REPLIES.get(reply, "other") if reply else None
+    for message in _PROBES:
+        try:
+            with connect(settings, min(_PROBE_SECONDS, settings.timeout), tls=tls) as connection:
+                connection.sendall(message)
+                if reply := connection.recv(2):
+                    return _REPLIES.get(reply, "other")
+        except TimeoutError:
+            break
+        except OSError:
+            continue
+    return None
 
 
 def has_cause(error: BaseException | None, kind: type[BaseException]) -> bool:

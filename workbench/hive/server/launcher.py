@@ -3,8 +3,8 @@
 This is the `__main__` of a zip file that carries those files. It runs on the node's Python, without the package.
 """
 
+import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -15,21 +15,20 @@ import zipfile
 KEPT_ERROR_BYTES = 4096
 
 
-def main(bundle: str, program: str, *arguments: str) -> int:
+def main(bundle: str) -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     with tempfile.TemporaryDirectory(prefix="workbench-transform-") as folder:
         work = unpack(bundle, folder)
-        with open(os.path.join(folder, "report-to"), encoding="utf-8") as file:
-            report = file.read()
-        if re.fullmatch(r"python3?", program):
-            program = sys.executable
+        with open(os.path.join(folder, "task.json"), encoding="utf-8") as file:
+            task = json.load(file)
+        words, report = task["words"], task["report"]
         search = os.pathsep.join([work, os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)])
-        environment = dict(os.environ, PATH=search, PWD=work)
+        environment = dict(os.environ, PATH=search, PWD=work, PYTHONPATH=work)
         environment.pop("PYTHONUNBUFFERED", None)
         try:
-            script = subprocess.Popen([program, *arguments], cwd=work, env=environment, stderr=subprocess.PIPE)
+            script = subprocess.Popen(words, cwd=work, env=environment, stderr=subprocess.PIPE)
         except OSError as error:
-            return fail(report, f"Cannot run {program}: {error.strerror}. Was it added with ADD FILE?".encode())
+            return fail(report, f"Cannot run {words[0]}: {error.strerror}. Was it added with ADD FILE?".encode())
         tail = b""
         while script.stderr and (piece := os.read(script.stderr.fileno(), 65536)):
             sys.stderr.buffer.write(piece)
@@ -41,9 +40,7 @@ def main(bundle: str, program: str, *arguments: str) -> int:
 
 
 def unpack(bundle: str, folder: str) -> str:
-    work, archives = os.path.join(folder, "file"), os.path.join(folder, "archive")
-    for directory in (work, archives):
-        os.mkdir(directory)
+    work, archives = os.path.join(folder, "files"), os.path.join(folder, "archives")
     with zipfile.ZipFile(bundle) as contents:
         for member in contents.namelist():
             os.chmod(contents.extract(member, folder), 0o700)
@@ -63,4 +60,4 @@ def fail(report: str, message: bytes) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv))
+    sys.exit(main(sys.argv[0]))

@@ -6,12 +6,13 @@ So a session's files travel in a zip file with a name of its own, whose launcher
 
 from __future__ import annotations
 
+import json
 import os
 import posixpath
 import re
 import shutil
 import tempfile
-import zipfile
+import zipapp
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
@@ -21,10 +22,14 @@ import pyarrow as pa
 
 from workbench.errors import QueryError
 from workbench.hive.engine import QueryResult
-from workbench.hive.lexer import Token, quote_string, tokens
+from workbench.hive.lexer import Token, quote_string, tokens, unescape
+from workbench.hive.statements import Edit, apply
 from workbench.hive.types import STRING, Column
 from workbench.storage.filesystem import FileSystem
 from workbench.storage.scratch import Scratch
+from workbench.streaming.commands import join_command, split_command
+from workbench.streaming.job import Job, Shipped
+from workbench.streaming.staging import stage
 
 _RESOURCE = re.compile(r"(add|delete) (file|archive) (hdfs:\S+)", re.IGNORECASE)
 _LIST = re.compile(r"list\s+(file|archive)s?", re.IGNORECASE)
@@ -48,8 +53,7 @@ class Scripts:
         self._resources: dict[str, str] = {}
         """`file` or `archive`, by URI."""
         self._shared: set[str] = set()
-        self._bundle: str | None = None
-        self._is_current = False
+        self._launchers: dict[str, str] = {}
         self._reports: tempfile.TemporaryDirectory[str] | None = None
         self.session_mark = os.urandom(8).hex()
         """Set as `workbench.session`, since Hive puts each setting in a script's environment."""
@@ -60,7 +64,7 @@ class Scripts:
             self._resources.pop(found[3], None)
             if found[1].lower() == "add":
                 self._resources[found[3]] = found[2].lower()
-            self._is_current = False
+            self._launchers.clear()
         return found is not None
 
     def listing(self, statement: str) -> QueryResult | None:
@@ -82,8 +86,8 @@ class Scripts:
                     self._shared.add(uri)
 
     def launched(self, statement: str, run: Callable[[str], object]) -> str:
-        """The statement with the launcher before each command that needs it. `run` is told to add the bundle."""
-        commands = [c for c in script_commands(statement) if self._resources or re.match(r".python3?\s", c.text)]
+        """The statement with a launcher in place of each command that needs one. `run` is told to add the bundles."""
+        commands = script_commands(statement)
         if _VIEW.match(statement):
             if any(posixpath.basename(uri) in command.text for uri in self._resources for command in commands):
                 raise QueryError(
@@ -91,15 +95,25 @@ class Scripts:
                     "file of that name any session added. Use CREATE TABLE ... AS SELECT, or a WITH clause."
                 )
             return statement
-        if commands and not self._is_current:
-            self._bundle = self._upload_bundle()
-            run(f"ADD FILE {self._bundle}")
-            self._is_current = True
-        # Hive wants the first word to be a valid URI, and the interpreter's path may have spaces.
-        prefix = quote_string(f'env "{self._python}" {posixpath.basename(self._bundle or "")} ')[1:-1]
-        for command in reversed(commands):
-            statement = statement[: command.start + 1] + prefix + statement[command.start + 1 :]
-        return statement
+        launchers = (Edit(c.start, c.end, quote_string(self._launcher(unescape(c.text), run))) for c in commands)
+        return apply(statement, launchers)
+
+    def _launcher(self, command: str, run: Callable[[str], object]) -> str:
+        if command not in self._launchers:
+            shipped = tuple(
+                Shipped(self._fs.absolute(uri), posixpath.basename(uri), remote=True, archive=kind == "archive")
+                for uri, kind in self._resources.items()
+            )
+            job = Job(inputs=(), output="", mapper=command, shipped=shipped)
+            with tempfile.TemporaryDirectory() as folder:
+                staged = stage(job, self._fs, self._python, Path(folder, "staged"))
+                if not shipped and split_command(staged.stages["mapper"]) == split_command(command):
+                    return command
+                bundle = self._upload_bundle(staged)
+            run(f"ADD FILE {self._fs.uri(bundle)}")
+            # Hive wants the first word to be a valid URI, and the interpreter's path may have spaces.
+            self._launchers[command] = join_command(["env", self._python, posixpath.basename(bundle)])
+        return self._launchers[command]
 
     def take_error_output(self) -> str:
         """What a script that failed on this machine last printed."""
@@ -127,18 +141,22 @@ class Scripts:
     def close(self) -> None:
         if self._reports:
             self._reports.cleanup()
-        self._reports, self._is_current = None, False
+        self._reports, self._launchers = None, {}
 
-    def _upload_bundle(self) -> str:
+    def _upload_bundle(self, job: Job) -> str:
         self._reports = self._reports or tempfile.TemporaryDirectory(prefix="workbench-")
+        task = {"words": split_command(job.stages["mapper"]), "report": f"{self._reports.name}/error"}
         path = f"{self._scratch.new_path('scripts')}/workbench-{os.urandom(8).hex()}.pyz"
-        with self._fs.open(path, "wb") as file, zipfile.ZipFile(file, "w") as bundle:
-            bundle.writestr("__main__.py", Path(__file__).with_name("launcher.py").read_bytes())
-            bundle.writestr("report-to", f"{self._reports.name}/error")
-            for uri, kind in self._resources.items():
-                parent = posixpath.dirname(self._fs.absolute(uri))
-                for entry in (entry for entry in self._fs.walk(uri) if not entry.is_dir):
-                    member = f"{kind}/{posixpath.relpath(entry.path, parent)}"
-                    with self._fs.open(entry) as source, bundle.open(member, "w", force_zip64=True) as target:
-                        shutil.copyfileobj(source, target)
-        return self._fs.uri(path)
+        with tempfile.TemporaryDirectory() as folder, self._fs.open(path, "wb") as bundle:
+            for kind in ("files", "archives"):
+                Path(folder, kind).mkdir()
+            for item in job.shipped:
+                target = Path(folder, "archives" if item.archive else "files", item.name)
+                if item.remote:
+                    self._fs.get(item.source, target)
+                else:
+                    shutil.move(os.path.realpath(item.source), target)  # A copy that staging has mended.
+            shutil.copyfile(Path(__file__).with_name("launcher.py"), Path(folder, "__main__.py"))
+            Path(folder, "task.json").write_text(json.dumps(task))
+            zipapp.create_archive(folder, bundle)
+        return path

@@ -1,0 +1,108 @@
+"""Interrupts, and a server that stops, stalls or forgets the session."""
+
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+import psutil
+import pytest
+
+from tests.servers.hive import running_hive
+from tests.servers.programs import eventually, is_open
+from workbench.errors import QueryError, ServiceError
+from workbench.hive.client import Hive
+from workbench.hive.server.engine import ServerEngine
+from workbench.progress import silent
+
+
+def hive_at(settings, wb, progress=silent):
+    engine = ServerEngine(settings, wb.fs, wb.scratch, python=wb.profile.python, progress=progress)
+    return closing(Hive(engine, wb.fs, wb.scratch))
+
+
+def waiting_script(tmp_path):
+    """A command that records its process id and then waits, and a function that gives the process."""
+    pid_file = tmp_path / "pid"
+    command = f'sh -c "echo $$ > {pid_file}.new; mv {pid_file}.new {pid_file}; exec sleep 600"'
+    return command, lambda: psutil.Process(int(eventually(lambda: pid_file.exists() and pid_file.read_text())))
+
+
+def has_ended(process):
+    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+
+
+def test_an_interrupt_cancels_the_query_and_keeps_the_session(cluster, tmp_path):
+    command, started = waiting_script(tmp_path)
+    fractions, shown = [], threading.Event()
+
+    @contextmanager
+    def progress(label):
+        yield lambda fraction: (fractions.append(fraction), shown.set())
+
+    def interrupt():
+        script = started()
+        shown.wait(120)
+        os.kill(os.getpid(), signal.SIGINT)
+        return script
+
+    with hive_at(cluster.profile.hive, cluster, progress) as hive, ThreadPoolExecutor() as pool:
+        hive.sql("CREATE TEMPORARY TABLE kept AS SELECT 7 AS n")
+        shown.clear()
+        script = pool.submit(interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            hive.sql(f"SELECT TRANSFORM (n) USING '{command}' AS m FROM kept")
+        assert eventually(lambda: has_ended(script.result()))
+        assert hive.sql("SELECT sum(n) AS total FROM kept").total.tolist() == [7]
+    assert fractions and all(0 <= fraction <= 1 for fraction in fractions)
+
+
+@pytest.mark.cluster
+def test_a_server_that_is_killed_and_then_stalls(local, tmp_path):
+    (tmp_path / "rows").mkdir()
+    (tmp_path / "rows" / "part-0").write_text("1\n2\n")
+    command, started = waiting_script(tmp_path)
+    with running_hive(tmp_path / "hive", {}) as server, hive_at(server.settings(), local) as hive:
+        hive.sql(f"""
+            CREATE DATABASE shop; USE shop; SET my.setting=on; SET hivevar:floor=2;
+            CREATE TABLE log (n INT);
+            CREATE TABLE hidden (n INT);
+            CREATE TEMPORARY TABLE hidden (n INT);
+            CREATE TEMPORARY EXTERNAL TABLE outside (n INT) LOCATION '{tmp_path}/rows';
+            CREATE TEMPORARY MACRO twice(n INT) n * 2;
+        """)
+        with ThreadPoolExecutor() as pool:
+            script = pool.submit(lambda: (started(), server.process.kill())[0])
+            with pytest.raises(ServiceError, match=r"stopped or dropped the connection.*not sent again"):
+                hive.sql(f"INSERT INTO log SELECT TRANSFORM (n) USING '{command}' AS m FROM outside")
+        assert eventually(lambda: has_ended(script.result()))
+        eventually(lambda: not is_open(server.binary_port))
+        with pytest.raises(ServiceError, match="port is closed"):
+            hive.sql("SELECT 1")
+
+        server.start()
+        assert hive.sql("SELECT twice(n) AS n FROM outside WHERE n >= ${floor}").n.tolist() == [4]
+        assert hive.sql("SET my.setting")["set"].tolist() == ["my.setting=on"]
+        assert hive.sql("SELECT * FROM log").empty
+        with pytest.raises(QueryError, match=r"temporary table shop\.hidden was lost"):
+            hive.sql("SELECT * FROM hidden")
+        hive.sql("DROP TABLE hidden")
+        assert hive.sql("SELECT * FROM hidden").empty
+
+        with hive_at(server.settings(timeout=3), local) as impatient:
+            eventually(lambda: answers(impatient))
+            server.process.suspend()
+            try:
+                with pytest.raises(ServiceError, match="did not answer within 3 s"):
+                    impatient.sql("SELECT 1")
+            finally:
+                server.process.resume()
+            assert eventually(lambda: answers(impatient))
+
+
+def answers(hive):
+    try:
+        return hive.sql("SET my.key=1; SET my.key") is not None
+    except ServiceError:
+        return False

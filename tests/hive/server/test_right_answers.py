@@ -1,0 +1,81 @@
+"""Where stock Hive 4.0.1 is wrong, and what only the server can be asked."""
+
+import itertools
+import random
+
+import pytest
+
+from workbench import QueryError
+
+SHOWS = [(1, "Alder", ["Drama", "War"]), (2, "birch", ["Comedy"]), (3, "War", ["War", "Comedy", "Drama"]), (4, "x", [])]
+CONDITIONS = {
+    "a = 'War'": lambda id, name, a, b: a == "War",
+    "b <> 'Drama'": lambda id, name, a, b: b != "Drama",
+    "a < b": lambda id, name, a, b: a < b,
+    "id = 2": lambda id, name, a, b: id == 2,
+    "id > 1": lambda id, name, a, b: id > 1,
+    "name = b": lambda id, name, a, b: name == b,
+    "length(a) > id + 2": lambda id, name, a, b: len(a) > id + 2,
+}
+PAIRS = "shows LATERAL VIEW explode(kinds) x AS a LATERAL VIEW explode(kinds) y AS b"
+SHAPES = [
+    f"SELECT id, a, b FROM {PAIRS} WHERE {{}}",
+    "SELECT id, a, b FROM pairs WHERE {}",
+    f"WITH p AS (SELECT b, name, a, id FROM {PAIRS}) SELECT id, a, b FROM p WHERE {{}}",
+    "SELECT id, a, b FROM pairs JOIN (SELECT id FROM shows) s USING (id) WHERE {}",
+    "SELECT id, a, b FROM pairs GROUP BY id, name, a, b HAVING {} ORDER BY count(*)",
+]
+
+
+@pytest.fixture
+def shows(cluster, root):
+    lines = "".join(f"{id}\t{name}\t{'|'.join(kinds)}\n" for id, name, kinds in SHOWS)
+    cluster.fs.write_bytes(f"{root}/shows/part-0", lines.encode())
+    database = f"test_{root.rpartition('/')[2]}"
+    cluster.sql(f"CREATE DATABASE {database}; USE {database}")
+    cluster.create_table("shows", f"{root}/shows", {"id": "INT", "name": "STRING", "kinds": "ARRAY<STRING>"})
+    cluster.sql(f"CREATE VIEW pairs AS SELECT id, name, a, b FROM {PAIRS}")
+    return cluster
+
+
+@pytest.mark.parametrize("rounds", [1, pytest.param(30, marks=pytest.mark.exhaustive)])
+def test_filters_after_lateral_view_are_kept(shows, rounds):
+    pairs = [(id, name, *pair) for id, name, kinds in SHOWS for pair in itertools.product(kinds, repeat=2)]
+    choose = random.Random(0)
+    for shape in SHAPES * rounds:
+        p, q, r = choose.sample(list(CONDITIONS), 3)
+        outer, joiner = choose.choice([(all, "AND"), (any, "OR")])
+        query = shape.format(f"({p} OR {q}) {joiner} {r}")
+        kept = (row for row in pairs if outer([CONDITIONS[p](*row) or CONDITIONS[q](*row), CONDITIONS[r](*row)]))
+        assert sorted(shows.sql(query).to_numpy().tolist()) == sorted([id, a, b] for id, _, a, b in kept), query
+
+
+def test_a_tables_encoding_holds_in_a_job_even_after_reset(shows, root):
+    shows.fs.write_bytes(f"{root}/latin/part-0", "café,1\nÅsa,2\n".encode("latin-1"))
+    frame = shows.sql(f"""
+        RESET;
+        CREATE EXTERNAL TABLE latin (k STRING, n INT) ROW FORMAT DELIMITED FIELDS TERMINATED BY ','
+        LOCATION '{root}/latin' TBLPROPERTIES ('serialization.encoding'='ISO-8859-1');
+        SELECT k FROM latin ORDER BY n""")
+    assert frame.k.tolist() == ["café", "Åsa"]
+
+
+def test_added_files_reach_functions_but_not_views(shows, tmp_path):
+    (tmp_path / "wanted.txt").write_text("birch\n")
+    shows.sql(f"ADD FILE {tmp_path}/wanted.txt")
+    assert shows.sql("SELECT id FROM shows WHERE in_file(name, 'wanted.txt')").id.tolist() == [2]
+    with pytest.raises(QueryError, match="view cannot run an added script"):
+        shows.sql("CREATE VIEW v AS SELECT TRANSFORM (name) USING 'grep -f wanted.txt' AS name FROM shows")
+
+
+def test_a_failed_task_gives_its_cause_and_keeps_the_java_aside(shows):
+    with pytest.raises(QueryError) as caught:
+        shows.sql("SELECT count(*) FROM shows WHERE assert_true(id = 2) IS NULL")
+    assert str(caught.value).splitlines()[0] == "A task failed: ASSERT_TRUE(): assertion failed."
+    assert "org.apache.hadoop" in caught.value.detail
+
+
+def test_types_that_pyhive_cannot_read(cluster):
+    frame = cluster.sql("""SELECT CAST('2001-02-03 04:05:06 UTC' AS TIMESTAMP WITH LOCAL TIME ZONE) AS zoned,
+                                  TIMESTAMP '2001-02-03 04:05:06.123456789' AS fine""")
+    assert frame.zoned[0].startswith("2001-02-03 04:05:06") and frame.fine[0].nanosecond == 789
