@@ -16,7 +16,7 @@ _PATIENCE = 5
 
 
 def describe_nodes(settings: YarnSettings) -> str:
-    metrics = _metrics(YarnApi(settings))
+    metrics = YarnApi(settings).metrics()
     if not metrics.get("activeNodes"):
         raise Fault(
             "YARN has no live NodeManager, so a job would wait for ever.",
@@ -43,7 +43,7 @@ def impatience(settings: YarnSettings) -> Progress:
                 )
             if label != "map" or time.monotonic() - looked < _LOOK_SECONDS:
                 return
-            looked, metrics = time.monotonic(), _metrics(api)
+            looked, metrics = time.monotonic(), api.metrics()
             stuck_looks = stuck_looks + 1 if _is_stuck(metrics) else 0
             if stuck_looks >= _LOOKS_UNTIL_STUCK:
                 raise Fault(
@@ -56,10 +56,6 @@ def impatience(settings: YarnSettings) -> Progress:
         yield advance
 
     return step
-
-
-def _metrics(api: YarnApi) -> Json:
-    return dict((api.cluster("metrics") or {}).get("clusterMetrics", {}))
 
 
 def _is_stuck(metrics: Json) -> bool:

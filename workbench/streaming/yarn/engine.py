@@ -27,8 +27,6 @@ from workbench.streaming.yarn.history import outcome
 from workbench.streaming.yarn.rest import YarnApi
 from workbench.streaming.yarn.watching import Watcher
 
-_TAGS = "mapreduce.job.tags"
-
 
 class YarnEngine:
     def __init__(self, profile: Profile, fs: FileSystem, scratch: Scratch) -> None:
@@ -39,7 +37,7 @@ class YarnEngine:
         self._api = YarnApi(profile.yarn)
 
     def run(self, job: Job, progress: Progress) -> Outcome:
-        self._api.cluster("info")  # Java's client would knock at a closed port for a quarter of an hour.
+        self._api.metrics()  # Java's client would knock at a closed port for a quarter of an hour.
         tag = f"workbench-{uuid.uuid4().hex}"
         folder = self._scratch.new_path("job-files")
         files = list_input_files(self._fs, job)
@@ -56,10 +54,17 @@ class YarnEngine:
     def _configured(self, job: Job, tag: str) -> Job:
         queue = {"mapreduce.job.queuename": self._settings.queue} if self._settings.queue else {}
         conf = properties.with_current_names(self._settings.conf.items()) | queue | dict(job.conf)
-        conf[_TAGS] = ",".join(filter(None, (tag, conf.get(_TAGS))))
+
+        def append(name: str, value: str) -> None:
+            conf[name] = ",".join(filter(None, (conf.get(name), value)))
+
+        append("mapreduce.job.tags", tag)
         conf["mapreduce.framework.name"] = "yarn"  # A client that lacks mapred-site.xml would run the job itself.
         conf.setdefault(properties.JOB_NAME, "workbench")
-        return dataclasses.replace(job, conf=conf)
+        # What -files and -archives come to in the end. Those options fail on a name with a space in it.
+        for item in job.shipped:
+            append(f"mapreduce.job.cache.{'archives' if item.archive else 'files'}", shipped_uri(item))
+        return dataclasses.replace(job, conf=conf, shipped=())
 
     def _uploaded(self, job: Job, folder: str) -> Job:
         """The machine that submits may be another, so it takes every file from HDFS."""

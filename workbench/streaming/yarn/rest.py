@@ -30,6 +30,11 @@ class YarnApi:
         """One of the ResourceManager's resources, or None if it has no such thing."""
         return self._json("the ResourceManager", "GET", f"{self._manager}/ws/v1/cluster/{path}", params=query)
 
+    def metrics(self) -> Json:
+        if (reply := self.cluster("metrics")) is None:
+            raise _stranger("the ResourceManager", self._manager, 404)
+        return dict(reply["clusterMetrics"])
+
     def application(self, application_id: str) -> Json | None:
         return (self.cluster(f"apps/{application_id}") or {}).get("app")
 
@@ -100,17 +105,12 @@ class YarnApi:
 
     def _json(self, service: str, method: str, url: str, **options: Any) -> Json | None:
         reply = self._send(service, method, url, headers={"Accept": "application/json"}, **options)
-        address = urlsplit(url).netloc
         if "json" not in reply.headers.get("Content-Type", ""):
-            raise ServiceError(
-                f"{address} does not answer as {service} does (HTTP {reply.status_code}). "
-                "Check that the profile names that service's web port.",
-                detail=reply.text,
-            )
+            raise _stranger(service, url, reply.status_code)
         if reply.status_code == 404:
             return None
         if not reply.ok:
-            raise ServiceError(f"At {address}, {service} refused: {reply.text[:300]}", detail=reply.text)
+            raise ServiceError(f"At {urlsplit(url).netloc}, {service} refused: {reply.text[:300]}", detail=reply.text)
         return dict(reply.json())
 
     def _send(self, service: str, method: str, url: str, **options: Any) -> requests.Response:
@@ -118,6 +118,13 @@ class YarnApi:
             return self._session.request(method, url, **options)
         except requests.RequestException as error:
             raise connection_error(service, error) from None
+
+
+def _stranger(service: str, url: str, status: int) -> ServiceError:
+    return ServiceError(
+        f"{urlsplit(url).netloc} does not answer as {service} does (HTTP {status}). "
+        "Check that the profile names that service's web port."
+    )
 
 
 def job_id(application: Json) -> str:
