@@ -70,7 +70,7 @@ class YarnSettings(WebSettings):
     queue: str | None = None
     environment: str | None = None
     """A packed Python environment, on this machine or as an `hdfs://` URI."""
-    conf: dict[str, str] = field(default_factory=dict)
+    conf: dict[str, str] = field(default_factory=dict, repr=False)
     """Properties for every job. A job's own take priority."""
 
     def __post_init__(self) -> None:
@@ -97,7 +97,7 @@ class HiveSettings(ServiceSettings):
     kerberos_service: str = "hive"
     tls: bool = False
     database: str = "default"
-    conf: dict[str, str] = field(default_factory=dict)
+    conf: dict[str, str] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()

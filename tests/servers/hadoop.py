@@ -8,6 +8,7 @@ from workbench.cluster import control
 from workbench.cluster.jars import jars_dir
 from workbench.cluster.layout import Layout, free_base_port
 from workbench.cluster.profile import STREAMING, client_command
+from workbench.errors import ServiceError
 
 HDFS = ("namenode", "datanode")
 HADOOP = (*HDFS, "resourcemanager", "nodemanager", "historyserver")
@@ -19,6 +20,24 @@ def private_cluster(home, roles, **options):
         yield control.up(home, base_port=free_base_port(), roles=roles, **options)
     finally:
         control.down(home)
+
+
+def secure_web(realm, issued):
+    """Settings for a key store, and for SPNEGO on every web port."""
+    return {
+        "hadoop.security.auth_to_local": "RULE:[1:$1]\nRULE:[2:$1]",
+        "hadoop.http.filter.initializers": "org.apache.hadoop.security.AuthenticationFilterInitializer",
+        "hadoop.http.authentication.type": "kerberos",
+        "hadoop.http.authentication.kerberos.principal": realm.principal("HTTP"),
+        "hadoop.http.authentication.kerberos.keytab": realm.keytab,
+        "dfs.web.authentication.kerberos.principal": realm.principal("HTTP"),
+        "dfs.web.authentication.kerberos.keytab": realm.keytab,
+        "dfs.permissions.enabled": False,
+        "ssl.server.keystore.type": "pkcs12",
+        "ssl.server.keystore.location": issued.key_store,
+        "ssl.server.keystore.password": issued.password,
+        "ssl.server.keystore.keypassword": issued.password,
+    }
 
 
 def sections(home, *names):
@@ -53,6 +72,16 @@ def install_hadoop_script(folder, home):
     script.write_text(f'#!/bin/sh\nshift\nexec {shlex.join(java)} org.apache.hadoop.util.RunJar "$@"\n')
     script.chmod(0o755)
     return script
+
+
+def writes(fs, path):
+    """False until the DataNode has reported."""
+    try:
+        fs.write_bytes(path, path.encode(), overwrite=True)
+    except ServiceError as error:
+        print(error, error.detail)
+        return False
+    return True
 
 
 def _toml(value):

@@ -8,7 +8,7 @@ import pytest
 
 import workbench
 from tests.servers import certificates, kdc
-from tests.servers.hadoop import HDFS, choose_profile, private_cluster
+from tests.servers.hadoop import HDFS, choose_profile, private_cluster, secure_web, writes
 from tests.servers.programs import eventually, free_port, is_open, serving
 from workbench.cluster import site
 from workbench.cluster.daemons import Launcher
@@ -46,27 +46,16 @@ def test_https_and_kerberos(tmp_path, monkeypatch, connect):
     port = free_port()
     with kdc.running_kdc(tmp_path) as realm:
         settings = {
+            **secure_web(realm, issued),
             "hadoop.security.authentication": "kerberos",
-            "hadoop.security.auth_to_local": "RULE:[1:$1]\nRULE:[2:$1]",
-            "hadoop.http.filter.initializers": "org.apache.hadoop.security.AuthenticationFilterInitializer",
-            "hadoop.http.authentication.type": "kerberos",
-            "hadoop.http.authentication.kerberos.principal": realm.principal("HTTP"),
-            "hadoop.http.authentication.kerberos.keytab": realm.keytab,
-            "dfs.web.authentication.kerberos.principal": realm.principal("HTTP"),
-            "dfs.web.authentication.kerberos.keytab": realm.keytab,
             **{f"dfs.{role}.kerberos.principal": realm.principal("hadoop") for role in HDFS},
             **{f"dfs.{role}.keytab.file": realm.keytab for role in HDFS},
-            "dfs.permissions.enabled": False,
             "dfs.block.access.token.enable": True,
             "dfs.data.transfer.protection": "authentication",
             "dfs.http.policy": "HTTPS_ONLY",
             "dfs.namenode.https-address": f"127.0.0.1:{port}",
             "dfs.datanode.https.address": "127.0.0.1:${workbench.port}",
             "dfs.datanode.hostname": "localhost",
-            "ssl.server.keystore.type": "pkcs12",
-            "ssl.server.keystore.location": issued.key_store,
-            "ssl.server.keystore.password": issued.password,
-            "ssl.server.keystore.keypassword": issued.password,
         }
         options = {"settings": settings, "java_options": realm.java_options, "verify": False}
         with private_cluster(tmp_path / "cluster", HDFS, **options):
@@ -141,13 +130,3 @@ def test_a_session_follows_the_active_namenode(tmp_path, connect):
         activate("a")
         eventually(lambda: writes(fs, "/after"))
         assert [fs.read_bytes(path) for path in fs.ls("/")] == [b"/after", b"/before"]
-
-
-def writes(fs, path):
-    """False until the DataNode has reported."""
-    try:
-        fs.write_bytes(path, path.encode(), overwrite=True)
-    except ServiceError as error:
-        print(error, error.detail)
-        return False
-    return True

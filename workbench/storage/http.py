@@ -96,12 +96,15 @@ class _Adapter(HTTPAdapter):
     def __init__(self, settings: WebSettings) -> None:
         super().__init__(pool_maxsize=_POOL_SIZE)
         self._settings = settings
+        self._authorities = str(settings.ca_file or ssl.get_default_verify_paths().cafile or requests.certs.where())
         self._proxies = requests.utils.getproxies()
 
     def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> requests.Response:
         settings, url = self._settings, urlsplit(request.url or "")
-        options["timeout"] = options.get("timeout") or (min(_CONNECT_SECONDS, settings.timeout), settings.timeout)
-        options["verify"] = str(settings.ca_file) if settings.ca_file else True
+        # The first limit also covers sending each piece of a body, which a slow line needs longer for.
+        connecting = settings.timeout if request.body else min(_CONNECT_SECONDS, settings.timeout)
+        options["timeout"] = options.get("timeout") or (connecting, settings.timeout)
+        options["verify"] = self._authorities
         host = url.hostname or ""
         if self._target(host, url.port):
             request = request.copy()

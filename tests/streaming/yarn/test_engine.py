@@ -13,15 +13,24 @@ import psutil
 import pytest
 
 import workbench
-from tests.servers.hadoop import HADOOP, choose_profile, install_hadoop_script, private_cluster, sections
-from tests.servers.programs import eventually
+from tests.servers import certificates, kdc
+from tests.servers.hadoop import (
+    HADOOP,
+    choose_profile,
+    install_hadoop_script,
+    private_cluster,
+    sections,
+    secure_web,
+    writes,
+)
+from tests.servers.programs import eventually, free_port
 from tests.servers.sshd import running_sshd
 from workbench.cluster import control
-from workbench.errors import JobError
+from workbench.errors import JobError, ServiceError
 from workbench.profiles import resolve_profile
 from workbench.session import Session
 from workbench.streaming.engine import TASK_COUNTERS
-from workbench.streaming.yarn.rest import YarnApi, items
+from workbench.streaming.yarn.rest import YarnApi, items, job_id
 
 AWKWARD = """-=o'hara "said" `id` $(id) ${x}; 100% #1 ../a\\b\nnext é 語"""
 TALKER = """\
@@ -111,6 +120,21 @@ def test_the_first_failure_of_a_script_ends_the_job_but_a_killed_task_is_tried_a
     with pytest.raises(JobError, match="ValueError: attempt 1") as caught:
         cluster.stream(script, input=rows, mappers=1, conf={"mapreduce.job.tags": tag})
     assert (caught.value.stage, caught.value.input_file, caught.value.exit_status) == ("mapper", f"{rows}/rows", 1)
+    (application,) = api.tagged(tag)
+    assert application["state"] == "KILLED"
+    assert not cluster.fs.glob(f"/tmp/hadoop-yarn/staging/*/.staging/{job_id(application)}")
+
+
+@pytest.mark.exhaustive
+def test_a_silent_script_is_not_tried_again(cluster, api, rows, tag):
+    conf = {
+        "mapreduce.job.tags": tag,
+        "mapreduce.task.timeout": 15_000,
+        "mapreduce.task.timeout.check-interval-ms": 500,
+    }
+    with pytest.raises(JobError, match="nothing for 15 seconds") as caught:
+        cluster.stream("sh -c 'echo $mapreduce_task_attempt_id >&2; sleep 600'", input=rows, mappers=1, conf=conf)
+    assert "_m_000000_0\n" in caught.value.stderr
     assert [application["state"] for application in api.tagged(tag)] == ["KILLED"]
 
 
@@ -171,8 +195,9 @@ def test_no_job_outlives_its_client(cluster, api, rows, root, tag, ending):
         os.killpg(client.pid, ending)
         assert client.wait() == (-ending if ending == signal.SIGKILL else 128 + ending)
     if ending == signal.SIGKILL:
-        eventually(lambda: api.tagged(tag)[0]["state"] == "KILLED")
-    assert [application["state"] for application in api.tagged(tag)] == ["KILLED"]
+        eventually(lambda: not slow_tasks(tag))
+    assert not slow_tasks(tag)
+    eventually(lambda: [application["state"] for application in api.tagged(tag)] == ["KILLED"])
     eventually(lambda: not processes_with(tag))
     assert cluster.fs.read_bytes(f"{root}/out/part-00000") == b"old\n"
 
@@ -207,3 +232,36 @@ def test_without_jobhistory_a_job_keeps_its_output_and_a_failure_its_traceback(h
                 assert list(wb.fs.lines(wb.stream("cat", input="/in"))) == [b"a\t\n"]
             with pytest.raises(JobError, match="ZeroDivisionError"):
                 wb.stream("python3 -c 1/0", input="/in")
+
+
+@pytest.mark.cluster
+@pytest.mark.exhaustive
+def test_yarn_behind_https_and_kerberos(home, tmp_path, monkeypatch):
+    """Only its web ports: a NodeManager with Kerberos inside needs Hadoop's native library, which Maven lacks."""
+    issued = certificates.issue(tmp_path, "localhost")
+    manager, history = free_port(), free_port()
+    with kdc.running_kdc(tmp_path) as realm:
+        settings = secure_web(realm, issued) | {
+            "yarn.http.policy": "HTTPS_ONLY",
+            "yarn.resourcemanager.webapp.https.address": f"127.0.0.1:{manager}",
+            "yarn.nodemanager.webapp.https.address": "127.0.0.1:${workbench.port}",
+            "mapreduce.jobhistory.http.policy": "HTTPS_ONLY",
+            "mapreduce.jobhistory.webapp.https.address": f"127.0.0.1:{history}",
+        }
+        with private_cluster(home, HADOOP, settings=settings, java_options=realm.java_options, verify=False) as layout:
+            realm.log_in(monkeypatch)
+            profile = sections(home, "yarn") | {"kerberos": True, "ca_file": issued.ca_file}
+            profile["hdfs"] = {"urls": f"http://localhost:{layout.port('namenode-web')}"}
+            profile["yarn"]["resource_manager"] = f"https://localhost:{manager}"
+            choose_profile(monkeypatch, tmp_path, profile)
+            with workbench.connect() as wb:
+                eventually(lambda: writes(wb.fs, "/in"))
+                job = wb.stream("sh -c 'cat; echo said >&2'", input="/in", mappers=1, reducers=0)
+                assert (list(wb.fs.lines(job)), list(job.logs.values())) == ([b"/in\t\n"], ["said\n"])
+                with pytest.raises(JobError, match="ZeroDivisionError"):
+                    wb.stream("python3 -c 1/0", input="/in")
+                applications = items(YarnApi(wb.profile.yarn).cluster("apps"), "apps", "app")
+                assert sorted(application["finalStatus"] for application in applications) == ["KILLED", "SUCCEEDED"]
+                realm.log_out(monkeypatch)
+                with pytest.raises(ServiceError, match="`kinit`"):
+                    YarnApi(wb.profile.yarn).metrics()

@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import os
 import uuid
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -27,6 +27,8 @@ from workbench.streaming.yarn.history import outcome
 from workbench.streaming.yarn.rest import YarnApi
 from workbench.streaming.yarn.watching import Watcher
 
+_USUAL_STAGING = ("/tmp/hadoop-yarn/staging", "/user")
+
 
 class YarnEngine:
     def __init__(self, profile: Profile, fs: FileSystem, scratch: Scratch) -> None:
@@ -41,15 +43,20 @@ class YarnEngine:
         tag = f"workbench-{uuid.uuid4().hex}"
         folder = self._scratch.new_path("job-files")
         files = list_input_files(self._fs, job)
-        try:
+        with ExitStack() as leftovers:
+            leftovers.callback(self._remove, folder)
             job = self._configured(self._uploaded(job, folder), tag)
             with guarding(self._api, tag):
                 submit(self._settings, to_arguments(job))
-                application = Watcher(self._api, job, tag).wait(progress)
-        finally:
-            with suppress(OSError, ServiceError):  # Scratch goes with the session in any case.
-                self._fs.store.delete(folder)
+                watcher = Watcher(self._api, job, tag)
+                for staging in _USUAL_STAGING:  # A job clears its own, unless it is killed.
+                    leftovers.callback(self._remove, f"{staging}/{self._settings.user}/.staging/{watcher.job_id}")
+                application = watcher.wait(progress)
         return outcome(self._api, application, _file_of_each_mapper(job, files))
+
+    def _remove(self, path: str) -> None:
+        with suppress(OSError, ServiceError):
+            self._fs.store.delete(path)
 
     def _configured(self, job: Job, tag: str) -> Job:
         queue = {"mapreduce.job.queuename": self._settings.queue} if self._settings.queue else {}

@@ -5,9 +5,12 @@ import json
 import subprocess
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
+import workbench
 from workbench.errors import ServiceError
 from workbench.settings import YarnSettings
 from workbench.streaming.yarn.rest import ENDED, YarnApi
@@ -25,12 +28,13 @@ def guarding(api: YarnApi, tag: str) -> Iterator[None]:
     A shell in a session of its own waits on a pipe. If the pipe closes with no word from us, it runs `main`.
     """
     access = dataclasses.asdict(dataclasses.replace(api.settings, conf={}, streaming_command=(), submit=()))
-    rescue = [sys.executable, "-P", "-m", __name__, tag, json.dumps(access, default=str)]
+    rescue = [sys.executable, "-m", __name__, tag, json.dumps(access, default=str)]
     guard = subprocess.Popen(
         ["sh", "-c", _DISMISSED_OR_ACT, "workbench-job-guard", *rescue],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
+        cwd=Path(workbench.__file__).parents[1],
         start_new_session=True,
     )
     assert guard.stdin is not None
@@ -38,9 +42,11 @@ def guarding(api: YarnApi, tag: str) -> Iterator[None]:
         try:
             yield
         except BaseException:
-            with suppress(ServiceError):  # The guard keeps trying, and the first error is the one to show.
+            try:
                 _kill_tagged(api, tag, grace=0.3)
                 guard.communicate(b"\n")
+            except ServiceError as error:  # The guard keeps trying, and the first error is the one to raise.
+                warnings.warn(f"The job with the YARN tag {tag} may still be running. {error}", stacklevel=1)
             raise
         guard.communicate(b"\n")
 

@@ -36,16 +36,15 @@ class ContainerLog:
             f"yarn logs -applicationId {self.application['id']} -containerId {self.container})"
         )
 
-    def read(self, name: str, *, tail: int) -> str | None:
-        if not self.container:
-            return None
-        return self.api.container_log(self.application, self.node, self.container, name, tail=tail)
+    def at_node(self, name: str, *, tail: int) -> str | None:
+        return self.api.log_at_node(self.node, self.container, name, tail=tail) if self.container else None
 
     def wait_for(self, name: str, *, tail: int) -> str | None:
         deadline = time.monotonic() + self.api.settings.timeout / 2
         while self.container and time.monotonic() < deadline:
             status = (self.api.application(self.application["id"]) or {}).get("logAggregationStatus", "DISABLED")
-            text = self.read(name, tail=tail)
+            if (text := self.at_node(name, tail=tail)) is None:
+                text = self.api.log_in_history(self.application, self.container, name, tail=tail)
             if text is not None or status in _LOGS_AT_REST:
                 return text
             time.sleep(0.25)

@@ -41,9 +41,10 @@ def task_failure(api: YarnApi, application: Json, attempt: Json) -> TaskFailure:
     is_map = attempt["type"] == "MAP"
     # The node has the logs for certain while the job lives. Failing that, JobHistory gets them only after it ends.
     names = ("stderr", "syslog") if is_map else ("stderr",)
-    texts = {name: log.read(name, tail=_TAIL) for name in names}
+    texts = {name: log.at_node(name, tail=_TAIL) for name in names}
     if application["finalStatus"] == "UNDEFINED":
-        api.kill(application["id"])
+        with suppress(ServiceError):  # The guard tries again, and says so if it fails too.
+            api.kill(application["id"])
     texts = {name: log.wait_for(name, tail=_TAIL) if text is None else text for name, text in texts.items()}
     splits = re.findall(r"Processing split: (?:\w+://[^/]*)?(.*):\d+\+\d+$", texts.get("syslog") or "", re.MULTILINE)
     exit_code = re.search(r"subprocess failed with code (\d+)", diagnostics)

@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,7 +16,11 @@ Json = dict[str, Any]
 
 ENDED = ("FINISHED", "FAILED", "KILLED")
 _LOG_HEADER = re.compile(rb"^LogLength: ?(\d+)\n(?:.*\n)*?Log ?Contents:\n", re.MULTILINE)
-_MASTER_SECONDS = 5
+_BRIEF_SECONDS = 5
+_STOPPING_SECONDS = 15
+_SHUN_SECONDS = 60
+_LIVE_STATES = ("NEW", "LOCALIZING", "SCHEDULED", "RUNNING", "KILLING")
+_AS_JSON = {"Accept": "application/json"}
 
 
 class YarnApi:
@@ -24,7 +29,7 @@ class YarnApi:
         self._session = http_session(settings)
         self._manager = settings.resource_manager.rstrip("/")
         self._history = settings.history_server and settings.history_server.rstrip("/")
-        self._unreachable_nodes: set[str] = set()
+        self._shunned_until: dict[str, float] = {}
 
     def cluster(self, path: str, **query: str) -> Json | None:
         """One of the ResourceManager's resources, or None if it has no such thing."""
@@ -44,15 +49,20 @@ class YarnApi:
         return [application for application in found if tag in application.get("applicationTags", "").split(",")]
 
     def kill(self, application_id: str) -> None:
-        """Return once YARN has ended the application."""
+        """Return once YARN has ended the application, and the nodes within reach have stopped its tasks."""
+        containers = self._live_containers(application_id)
         url = f"{self._manager}/ws/v1/cluster/apps/{application_id}/state"
         deadline = time.monotonic() + self.settings.timeout
         while (reply := self._json("the ResourceManager", "PUT", url, json={"state": "KILLED"})) is not None:
             if reply["state"] in ENDED:
-                return
+                break
             if time.monotonic() > deadline:
                 raise ServiceError(f"YARN has not killed {application_id} yet. Try: yarn app -kill {application_id}")
             time.sleep(0.05)
+        deadline = time.monotonic() + _STOPPING_SECONDS
+        for container in containers:
+            while self._is_alive(container) and time.monotonic() < deadline:
+                time.sleep(0.05)
 
     def running_job(self, application: Json, path: str = "") -> Json | None:
         """What the job's master says, or None while it is starting, ending or out of reach."""
@@ -61,9 +71,7 @@ class YarnApi:
         for proxy in filter(None, proxies):
             url = f"{proxy.rstrip('/')}/ws/v1/mapreduce/jobs/{job_id(application)}{path}"
             try:
-                reply = self._session.get(
-                    url, headers={"Accept": "application/json"}, allow_redirects=False, timeout=_MASTER_SECONDS
-                )
+                reply = self._session.get(url, headers=_AS_JSON, allow_redirects=False, timeout=_BRIEF_SECONDS)
                 if reply.status_code != 404:
                     return reply.json() if reply.status_code == 200 else None
             except requests.RequestException:
@@ -77,22 +85,43 @@ class YarnApi:
             return self._json("the JobHistory server", "GET", url)
         return None
 
-    def container_log(self, application: Json, node: str, container: str, name: str, *, tail: int) -> str | None:
-        """The last `tail` bytes of a log. None also in the moment when it moves from its node to JobHistory."""
-        urls = {}
-        if node not in self._unreachable_nodes:
-            urls[f"{urlsplit(self._manager).scheme}://{node}/ws/v1/node/containers/{container}/logs/{name}"] = node
-        if history := self._history_server(application):
-            urls[f"{history}/ws/v1/history/containerlogs/{container}/{name}"] = ""
-        for url, asked_node in urls.items():
-            try:
-                reply = self._session.get(url, params={"size": -tail}, allow_redirects=False)
-            except requests.RequestException:
-                self._unreachable_nodes.add(asked_node)
-                continue
-            if reply.status_code == 200 and (header := _LOG_HEADER.search(reply.content)):
-                return reply.content[header.end() :][: min(int(header[1]), tail)].decode(errors="replace")
+    def log_at_node(self, node: str, container: str, name: str, *, tail: int) -> str | None:
+        """The last `tail` bytes of a container's log, if its node is within reach and still has it."""
+        return _log_text(self._ask_node(node, f"containers/{container}/logs/{name}", params={"size": -tail}), tail)
+
+    def log_in_history(self, application: Json, container: str, name: str, *, tail: int) -> str | None:
+        """The same, from some seconds after the job's end."""
+        with suppress(ServiceError):
+            if history := self._history_server(application):
+                url = f"{history}/ws/v1/history/containerlogs/{container}/{name}"
+                reply = self._send("the JobHistory server", "GET", url, params={"size": -tail}, allow_redirects=False)
+                return _log_text(reply, tail)
         return None
+
+    def _live_containers(self, application_id: str) -> list[Json]:
+        with suppress(ServiceError):
+            for attempt in items(self.cluster(f"apps/{application_id}/appattempts"), "appAttempts", "appAttempt")[-1:]:
+                path = f"apps/{application_id}/appattempts/{attempt['appAttemptId']}/containers"
+                found = (self.cluster(path) or {}).get("container", [])
+                return found if isinstance(found, list) else [found]
+        return []
+
+    def _is_alive(self, container: Json) -> bool:
+        node = urlsplit(container["nodeHttpAddress"]).netloc
+        reply = self._ask_node(node, f"containers/{container['containerId']}", headers=_AS_JSON)
+        return reply is not None and reply.status_code == 200 and reply.json()["container"]["state"] in _LIVE_STATES
+
+    def _ask_node(self, node: str, path: str, **options: Any) -> requests.Response | None:
+        """Nodes are often behind a firewall, so one that fails is left alone for a while."""
+        if time.monotonic() < self._shunned_until.get(node, 0):
+            return None
+        url = f"{urlsplit(self._manager).scheme}://{node}/ws/v1/node/{path}"
+        try:
+            timeout = (_BRIEF_SECONDS, self.settings.timeout)
+            return self._session.get(url, allow_redirects=False, timeout=timeout, **options)
+        except (requests.RequestException, ServiceError):
+            self._shunned_until[node] = time.monotonic() + _SHUN_SECONDS
+            return None
 
     def _history_server(self, application: Json) -> str | None:
         """Once a job has ended, the proxy sends its visitors there."""
@@ -104,7 +133,7 @@ class YarnApi:
         return self._history
 
     def _json(self, service: str, method: str, url: str, **options: Any) -> Json | None:
-        reply = self._send(service, method, url, headers={"Accept": "application/json"}, **options)
+        reply = self._send(service, method, url, headers=_AS_JSON, **options)
         if "json" not in reply.headers.get("Content-Type", ""):
             raise _stranger(service, url, reply.status_code)
         if reply.status_code == 404:
@@ -118,6 +147,12 @@ class YarnApi:
             return self._session.request(method, url, **options)
         except requests.RequestException as error:
             raise connection_error(service, error) from None
+
+
+def _log_text(reply: requests.Response | None, tail: int) -> str | None:
+    if reply is None or reply.status_code != 200 or not (header := _LOG_HEADER.search(reply.content)):
+        return None
+    return reply.content[header.end() :][: min(int(header[1]), tail)].decode(errors="replace")
 
 
 def _stranger(service: str, url: str, status: int) -> ServiceError:

@@ -10,7 +10,8 @@ from workbench.progress import Progress
 from workbench.streaming.job import Job
 from workbench.streaming.properties import Properties
 from workbench.streaming.yarn import postmortem
-from workbench.streaming.yarn.rest import ENDED, Json, YarnApi, items
+from workbench.streaming.yarn.logs import ContainerLog
+from workbench.streaming.yarn.rest import ENDED, Json, YarnApi, items, job_id
 
 _QUICKEST_POLL, _SLOWEST_POLL = 0.05, 2.0
 _MASTER_POLL = 0.5
@@ -19,9 +20,10 @@ _MASTER_POLL = 0.5
 _SCRIPT_FAULT = re.compile(
     r"subprocess failed with code (?!137|143)|Cannot run program|Too many counter|Broken pipe\s+at .*\.streaming\."
     r"|Type mismatch in|NumberFormatException|ClassCastException|ClassNotFoundException"
-    r"|Timed out after|taskTimedOut: true|beyond (the '\w+'|physical|virtual) memory limit",
+    r"|beyond (the '\w+'|physical|virtual) memory limit",
     re.DOTALL,
 )
+_TIMEOUT = re.compile("Timed out after|taskTimedOut: true")
 
 
 class Watcher:
@@ -36,6 +38,7 @@ class Watcher:
                 "`resource_manager` must be that of the cluster to which `submit` leads."
             )
         self._application = submitted[0]
+        self.job_id = job_id(self._application)
 
     def wait(self, progress: Progress) -> Json:
         """The application, once it has succeeded."""
@@ -85,11 +88,19 @@ class Watcher:
             return
         failed = list(self._failed_attempts(state))
         for attempt in failed:
-            if _SCRIPT_FAULT.search(attempt.get("diagnostics") or "") and not self._may_retry(attempt["type"].lower()):
+            if self._is_scripts_fault(attempt) and not self._may_retry(attempt["type"].lower()):
                 raise postmortem.task_failure(self._api, self._application, attempt)
         # An attempt's diagnostics can arrive a moment after its failure is counted.
         if failed and all(attempt.get("diagnostics") for attempt in failed):
             self._failures_seen = failures
+
+    def _is_scripts_fault(self, attempt: Json) -> bool:
+        diagnostics = attempt.get("diagnostics") or ""
+        if not _TIMEOUT.search(diagnostics):
+            return bool(_SCRIPT_FAULT.search(diagnostics))
+        # A task is also silent when its node has died. So that node must answer, or the task have failed before.
+        log = ContainerLog.of(self._api, self._application, attempt)
+        return not attempt["id"].endswith("_0") or log.at_node("stderr", tail=1) is not None
 
     def _failed_attempts(self, state: Json) -> Iterator[Json]:
         tasks = items(self._api.running_job(self._application, "/tasks"), "tasks", "task")
