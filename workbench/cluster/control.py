@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import shutil
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -40,10 +39,10 @@ class DaemonStatus(NamedTuple):
 def missing_tools() -> str | None:
     """What this machine lacks for `up`, and the fix."""
     try:
-        find_java()
+        _require_tools(maven=True)
     except ClusterError as error:
         return str(error)
-    return None if shutil.which("mvn") or jars.are_fetched() else jars.MAVEN_MISSING
+    return None
 
 
 def up(
@@ -64,7 +63,7 @@ def up(
     `settings` override ours, in any site file. Without `verify` an open port counts as an answer, which suits
     services that want credentials.
     """
-    find_java()
+    _require_tools(maven=source is None)
     roles = roles or ROLES
     with _lock(home):
         previous = Layout.stored(home)
@@ -135,6 +134,12 @@ def configure(launcher: Launcher, overrides: site.Settings) -> None:
     launcher.layout.store()
     site.write_configuration(launcher.layout, launcher.runtime, overrides)
     write_whole(client_file(launcher.layout), json.dumps(launcher.java()))
+
+
+def _require_tools(*, maven: bool) -> None:
+    find_java()
+    if maven and not jars.are_fetched():
+        jars.find_maven()
 
 
 def _lock(home: Path) -> FileLock:

@@ -16,12 +16,6 @@ from workbench.progress import Progress, silent
 
 PINNED = Path(__file__).with_name("pinned")
 
-MAVEN_MISSING = (
-    "Maven fetches Hadoop and Hive the first time, and `mvn` is not on PATH: install it (`apt install maven`, "
-    "`brew install maven` or `conda install maven`), or take the jars from a folder with "
-    "`workbench cluster up --from DIR`."
-)
-
 
 @functools.cache
 def pinned(product: str) -> dict[str, str]:
@@ -41,6 +35,16 @@ def jars_dir() -> Path:
 def are_fetched() -> bool:
     folder = jars_dir()
     return all((folder / name).exists() for name in all_pinned())
+
+
+def find_maven() -> str:
+    if maven := shutil.which("mvn"):
+        return maven
+    raise ClusterError(
+        "Maven fetches Hadoop and Hive the first time, and `mvn` is not on PATH: install it (`apt install maven`, "
+        "`brew install maven` or `conda install maven`), or take the jars from a folder with "
+        "`workbench cluster up --from DIR`."
+    )
 
 
 def fetch(source: Path | None = None, progress: Progress = silent) -> Path:
@@ -97,9 +101,7 @@ def _copy(names: list[str], source: Path, target: Path, advice: str) -> None:
 
 
 def _run_maven(project: Path, progress: Progress) -> None:
-    maven = shutil.which("mvn")
-    if not maven:
-        raise ClusterError(MAVEN_MISSING)
+    maven = find_maven()
     shutil.copyfile(PINNED / "pom.xml", project / "pom.xml")
     names, seen, output = all_pinned().keys(), set(), []
     with (

@@ -105,3 +105,6 @@ SHORTER_SLEEPS = (
     _shorter_sleep("hadoop-mapreduce-client-core", "hadoop.mapreduce.task.reduce.EventFetcher", 1000, 50),
 )
 """Pauses between polls that suit a thousand machines, and are most of a small job on one."""
+
+PLAIN_PATHS = (Patch("hadoop-common", "hadoop.fs.DF", _text("getCanonicalPath"), _text("getAbsolutePath")),)
+"""Hadoop pastes a folder's real path into a shell command, where a quote breaks it. This keeps our link to it."""
