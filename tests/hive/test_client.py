@@ -29,8 +29,9 @@ def test_only_the_last_statement_gives_rows(wb):
 
 def test_result_types(wb):
     frame = wb.sql("""
-        SELECT 1Y AS tiny, CAST(NULL AS INT) AS gap, 9007199254740993 AS big, CAST(3.88 AS FLOAT) AS single, 1.50 AS short,
-               CAST('12345678901234567890.123' AS DECIMAL(30,3)) AS exact, CAST(2.5 AS DECIMAL(38,18)) AS wide,
+        SELECT 1Y AS tiny, CAST(NULL AS INT) AS gap, 9007199254740993 AS big, CAST(3.88 AS FLOAT) AS single,
+               1.50 AS short, CAST('12345678901234567890.123' AS DECIMAL(30,3)) AS exact,
+               CAST(2.5 AS DECIMAL(38,18)) AS wide,
                DATE '1500-02-03' AS day, TIMESTAMP '2001-02-03 04:05:06.5' AS moment, true AS flag, unhex('ff00') AS raw
     """)
     assert frame.dtypes.astype(str).tolist() == [

@@ -7,11 +7,13 @@ from __future__ import annotations
 import csv
 import io
 import itertools
+import os
 import re
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -23,11 +25,16 @@ from workbench.storage import codecs
 
 _SAMPLE_LINES = 200
 _BATCH_CELLS = 2_000_000
-_SNIFF = "SELECT Delimiter FROM sniff_csv(?, all_varchar=true, ignore_errors=true, quote='\"', escape='\"', comment='')"
-_READ = """
-    FROM read_csv(?, auto_detect=false, header=false, strict_mode=true, quote='"', escape='"', comment='',
-                  new_line='\\n', delim=?, skip=?, columns=?)
-"""
+_SNIFF = """SELECT Delimiter, len(Columns) FROM sniff_csv(?, {}, all_varchar=true, quote='"', escape='"', comment='')"""
+# Strictest first: a header could pass for a title, and one bad row makes a strict sniffer see a single column.
+_TOLERANCES = ("skip=0", "ignore_errors=false", "ignore_errors=true")
+_STRICTLY: dict[str, Any] = {
+    "auto_detect": False,
+    "header": False,
+    "strict_mode": True,
+    "quotechar": '"',
+    "escapechar": '"',
+}
 
 
 class IrregularError(Exception):
@@ -35,7 +42,9 @@ class IrregularError(Exception):
 
 
 class CsvFile:
-    def __init__(self, source: Path, folder: Path, *, encoding: str, delimiter: str | None, skip: int) -> None:
+    def __init__(
+        self, source: Path, folder: Path, *, encoding: str, delimiter: str | None, skip: int, header: bool
+    ) -> None:
         self._path = folder / "rows.csv"
         _copy_as_utf8(source, self._path, encoding)
         csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
@@ -49,27 +58,45 @@ class CsvFile:
         if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
             raise UsageError(f"delimiter={self.delimiter!r} is not one character.")
         self._is_regular = not any(f'{self.delimiter} "' in line for line in self._sample)
+        self._has_header = header
         self.titles: list[str] = []
         self.first_line, self.first_row, self._after_first = self._find_first_row()
 
     def close(self) -> None:
         self._duckdb.close()
 
-    def batches(self, *, header: bool) -> Iterator[list[pa.Array]]:
-        start, width = self._after_first if header else self.first_line - 1, len(self.first_row)
+    def batches(self) -> Iterator[list[pa.Array]]:
+        start, width = self._after_first if self._has_header else self.first_line - 1, len(self.first_row)
         size = min(BATCH_ROWS, _BATCH_CELLS // width + 1)
         if not self._is_regular:
             records = (self._fitted(*record) for record in self._records(start))
             while rows := list(itertools.islice(records, size)):
                 yield [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)]
             return
-        columns = {f"c{number}": "VARCHAR" for number in range(width)}
         try:
-            self._duckdb.execute(_READ, [str(self._path), self.delimiter, start, columns])
-            yield from (batch.columns for batch in self._duckdb.to_arrow_reader(size))
-        except (duckdb.Error, OSError):
+            yield from self._regular_batches(start, width, size)
+        except (duckdb.Error, OSError, IrregularError):
             self._is_regular = False
             raise IrregularError from None
+
+    def _regular_batches(self, start: int, width: int, size: int) -> Iterator[list[pa.Array]]:
+        """DuckDB can end without a word at a quote that is never closed, so it has to reach a last row of ours."""
+        columns = {f"c{number}": "VARCHAR" for number in range(width)}
+        length, end_mark = self._path.stat().st_size, os.urandom(8).hex()
+        try:
+            with self._path.open("a", encoding="utf-8") as file:
+                file.write(f"\n{end_mark}{self.delimiter * (width - 1)}\n")
+            rows = self._duckdb.read_csv(
+                str(self._path), sep=self.delimiter, skiprows=start, columns=columns, **_STRICTLY
+            )
+            for batch in rows.to_arrow_reader(size):
+                if len(batch) and batch[0][-1].as_py() == end_mark:
+                    yield batch[:-1].columns
+                    return
+                yield batch.columns
+            raise IrregularError
+        finally:
+            os.truncate(self._path, length)
 
     def _open(self) -> io.TextIOWrapper:
         return self._path.open(encoding="utf-8", newline="\n")
@@ -79,12 +106,12 @@ class CsvFile:
         if not lines:
             raise DataError("It is empty.")
         sample.write_text("".join(lines), encoding="utf-8")
-        try:
-            return str(self._duckdb.execute(_SNIFF, [str(sample)]).fetchall()[0][0])
-        except duckdb.Error as error:
-            raise DataError(
-                "Its separator is unclear. Name it with delimiter= (--delimiter).", detail=str(error)
-            ) from None
+        for tolerance in _TOLERANCES:
+            with suppress(duckdb.Error):
+                ((delimiter, width),) = self._duckdb.execute(_SNIFF.format(tolerance), [str(sample)]).fetchall()
+                if width > 1:
+                    return str(delimiter)
+        return next((delimiter for delimiter in "\t;" if delimiter in lines[0]), ",")
 
     def _find_first_row(self) -> tuple[int, list[str], int]:
         """Its line, its cells, and the lines up to its end. Titles, which fill one cell, are passed over."""
@@ -96,8 +123,10 @@ class CsvFile:
         width = max(widths, key=widths.count) if len(set(widths)) < len(widths) else max(widths)
         for line, cells, end in head:
             filled = [cell for cell in cells if cell.strip()]
-            if len(filled) > 1 or len(cells) >= width <= 2:
+            if len(filled) > 1 or (len(cells) >= width and (width <= 2 or not self._has_header)):
                 return line, cells, end
+            if re.search(r"\S[;\t]\S", filled[0]):
+                raise DataError(f"Line {line} has another separator than {self.delimiter!r}. Pass delimiter= or skip=.")
             self.titles += filled
         self.titles.clear()
         return head[0]

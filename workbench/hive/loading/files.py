@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -22,6 +21,7 @@ from workbench.hive.loading.rows import BATCH_ROWS, Rows, converted
 from workbench.hive.loading.survey import ColumnSurvey, choose, without_marks
 from workbench.hive.types import STRING, Column, HiveType
 from workbench.storage.paths import AnyPath
+from workbench.streaming.guardian import temporary_folder
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 
@@ -46,6 +46,10 @@ class TextOptions:
     day_first: bool | None = None
     trim: bool = True
 
+    @property
+    def has_header(self) -> bool:
+        return self.names is None if self.header is None else self.header
+
 
 @contextmanager
 def file_rows(path: AnyPath, **options: Any) -> Iterator[Rows]:
@@ -62,8 +66,15 @@ def file_rows(path: AnyPath, **options: Any) -> Iterator[Rows]:
             with _parquet_rows(source) as rows:
                 yield rows
             return
-        with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
-            file = CsvFile(source, Path(folder), encoding=chosen.encoding, delimiter=chosen.delimiter, skip=chosen.skip)
+        with temporary_folder() as folder:
+            file = CsvFile(
+                source,
+                folder,
+                encoding=chosen.encoding,
+                delimiter=chosen.delimiter,
+                skip=chosen.skip,
+                header=chosen.has_header,
+            )
             with closing(file):
                 text = _TextRows(file, chosen)
                 yield Rows(text.columns, text.batches)
@@ -117,8 +128,7 @@ class _TextRows:
     def __init__(self, file: CsvFile, options: TextOptions) -> None:
         self._file = file
         self._options = options
-        self._has_header = options.names is None if options.header is None else options.header
-        self._labels = list(options.names or (cell.strip() * self._has_header for cell in file.first_row))
+        self._labels = list(options.names or (cell.strip() * options.has_header for cell in file.first_row))
         if len(self._labels) != len(file.first_row):
             raise DataError(f"Its rows have {len(file.first_row)} fields, and `names` has {len(self._labels)}.")
         self._types = {_usable_names([name])[0]: HiveType.parse(kind) for name, kind in options.types.items()}
@@ -128,14 +138,15 @@ class _TextRows:
         except IrregularError:
             surveys = self._survey()
         spellings = choose(surveys, {"decimal": options.decimal, "day_first": options.day_first}, file.delimiter)
-        if self._has_header and options.header is None:
+        if options.has_header and options.header is None:
             self._check_header(surveys, spellings)
         # A separator at the end of each line makes a column with no name and no values.
         self._kept = [(at, spellings[at]) for at, label in enumerate(self._labels) if label or surveys[at].values]
         self.columns = checked_columns(self._column(surveys[at], spelling) for at, spelling in self._kept)
         self.notes = [f"Skipped a title above the header: {title[:80]!r}." for title in file.titles]
         self.notes += [f"Skipped {self._empty_rows:,} rows with no values."] if self._empty_rows else []
-        self.notes += [f"Column {surveys[at].name!r}: spaces around values are removed." for at in self._padded]
+        if padded := ", ".join(repr(surveys[at].name) for at in sorted(self._padded)):
+            self.notes.append(f"Removed spaces around the values of {padded}; trim=False (--no-trim) keeps them.")
         self.notes += [note for at, spelling in self._kept for note in surveys[at].notes(spelling)]
 
     def batches(self) -> Iterator[list[pa.Array]]:
@@ -170,7 +181,7 @@ class _TextRows:
         self._empty_rows = 0
         self._padded: set[int] = set()
         remaining = self._row_count
-        for batch in self._file.batches(header=self._has_header):
+        for batch in self._file.batches():
             cells = [self._tidied(at, values) for at, values in enumerate(batch)]
             if all(values.null_count for values in cells):
                 has_value = pc.coalesce(*cells).is_valid()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -64,7 +65,8 @@ class ColumnSurvey:
             yield f"Column {self.name!r}: NULL stands for {self.marks:,} marked as missing (NA, NULL or the like)."
         if chosen is ZONED:
             yield f"Column {self.name!r}: times are converted to UTC."
-        if chosen is None and self.misfit:
+        # Codes with a leading zero are meant as text.
+        if chosen is None and self.misfit and not re.fullmatch(r"0\d+", self.misfit[1]):
             row, value = self.misfit
             yield f"Column {self.name!r} is kept as text, not as numbers or dates: data row {row:,} holds {value!r}."
 
