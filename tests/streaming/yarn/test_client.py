@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.servers.programs import free_port
 from tests.servers.sshd import running_sshd
-from workbench.errors import ServiceError, UsageError
+from workbench.errors import ServiceError
 from workbench.settings import YarnSettings
 from workbench.streaming.yarn.client import submit
 
@@ -121,8 +121,3 @@ def test_each_missing_piece_is_named(tmp_path, hadoop, ssh):
     ]:
         with pytest.raises(ServiceError, match=re.escape(message)):
             submit(yarn(**options), [])
-
-
-def test_a_character_that_would_crash_the_jobs_master_is_refused(hadoop):
-    with pytest.raises(UsageError, match=r"cannot carry the character '\\x00'"):
-        submit(yarn(streaming_command=(str(hadoop),)), ["-D", "mapreduce.job.name=a\0b"])

@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 
-from workbench.errors import ServiceError, UsageError
+from workbench.errors import ServiceError
 from workbench.settings import YarnSettings
 from workbench.streaming.failures import SubmissionError
 
@@ -58,7 +58,7 @@ exit $status
 
 def submit(settings: YarnSettings, arguments: Sequence[str]) -> None:
     """Hand a streaming job to YARN. However this ends, the client is no longer running."""
-    script = submission_script(settings, [*arguments, "-background"])
+    script = _script(settings, [*arguments, "-background"])
     command = [*_interactive(settings.submit), "sh"]
     with tempfile.TemporaryFile() as output:
         try:
@@ -74,7 +74,7 @@ def submit(settings: YarnSettings, arguments: Sequence[str]) -> None:
         raise _failure(settings, status, text)
 
 
-def submission_script(settings: YarnSettings, arguments: Sequence[str]) -> bytes:
+def _script(settings: YarnSettings, arguments: Sequence[str]) -> bytes:
     preparation = [] if settings.kerberos else [f"export HADOOP_USER_NAME={shlex.quote(settings.user)}"]
     if settings.streaming_command:
         program = shlex.join(settings.streaming_command)
@@ -87,9 +87,6 @@ def submission_script(settings: YarnSettings, arguments: Sequence[str]) -> bytes
             f'[ -f "$jar" ] || {{ echo {_NO_JAR}; exit 1; }}',
         ]
     command = f"{program} {shlex.join(arguments)}"
-    # Hadoop writes a job's settings as XML, and the job's master then crashes on reading these back.
-    if unfit := re.search("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", command):
-        raise UsageError(f"Hadoop cannot carry the character {unfit[0]!r} in a job's name, settings or commands.")
     return _SCRIPT.format(reached=_REACHED, preparation="\n".join(preparation), command=command).encode()
 
 
