@@ -27,6 +27,9 @@ UNPACKED_BYTES = 8 * GIB
 SQL_NESTING = 100
 """Levels of parentheses and subqueries in one embedded statement."""
 
+REPORT_OUTPUT_BYTES = 128 * MIB
+"""What the cells of one report print and display."""
+
 BATCH_RUNS = 1000
 """Runs in one batch of reports."""
 

@@ -76,8 +76,8 @@ def photograph(page, element, file):
         page.emulate_media(color_scheme=scheme)
         expect(page.locator("body")).to_have_attribute("data-jp-theme-name", theme)
         expect(page.locator("#jupyterlab-splash")).to_have_count(0)
-        element.scroll_into_view_if_needed()
         expect(element).to_be_visible()
+        element.evaluate("element => element.scrollIntoView({block: 'center'})")
         page.screenshot(path=f"{file}-{scheme}.png")
 
 

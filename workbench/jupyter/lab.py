@@ -19,9 +19,8 @@ def open_lab(directory: Path | None, jupyter_options: list[str]) -> NoReturn:
         "--ip": "127.0.0.1",
         "--ServerApp.root_dir": str(directory.resolve()),
         "--LabApp.default_url": f"/lab/tree/{WELCOME}",
-        # Neither should call out from a classroom with no network.
-        "--LabApp.news_url": "None",
-        "--LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+        # The guides open as pages, and nothing asks for news in a classroom with no network.
+        "--LabApp.app_settings_dir": str(Path(__file__).with_name("lab_settings")),
         "--ServerApp.allow_root": "True",
     }
     given = {option.partition("=")[0] for option in jupyter_options}

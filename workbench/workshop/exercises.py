@@ -28,6 +28,7 @@ def check(exercise: str, *answer: Any) -> Verdict:
     if exercise not in CHECKS:
         raise UsageError(f"There is no exercise {exercise!r}. The exercises are {', '.join(CHECKS)}.")
     try:
+        filled(*answer)
         return Verdict("right", CHECKS[exercise](*answer))
     except Untried:
         return Verdict("untried", "Fill in the gaps marked ... above, run that cell, then this one.")
@@ -40,7 +41,6 @@ def check(exercise: str, *answer: Any) -> Verdict:
 
 
 def _parts(answer: Mapping[str, str]) -> str:
-    filled(*answer.values())
     reasons = {
         "knows which blocks make up a file": ("namenode", "One part keeps the index, and no file contents."),
         "stores the blocks": ("datanode", "The NameNode only keeps the index. Who has the disks?"),
@@ -70,7 +70,6 @@ def _spread_reducer(reducer: Function) -> str:
 
 
 def _blocks(count: Function) -> str:
-    filled(count(1000, 128))
     require(count(1000, 128) != 7, "Seven blocks hold only 896 MB of the 1,000. The rest needs a block too.")
     require(count(256, 128) != 3, "256 MB fill exactly two blocks; no empty third one is made.")
     for size, blocks in {1000: 8, 256: 2, 1: 1}.items():
@@ -79,7 +78,6 @@ def _blocks(count: Function) -> str:
 
 
 def _upload(wb: Session, path: str) -> str:
-    filled(path)
     wanted = wb.fs.absolute("workshop/mine/favourites.txt")
     require(wb.fs.exists(path), f"The file system has no {path}. Your own disk is another place: `put` copies across.")
     require(wb.fs.absolute(path) == wanted, f"The file is at {wb.fs.absolute(path)}, and should be at {wanted}.")
@@ -118,7 +116,6 @@ def _combiner(combiner: Function) -> str:
     [(key, value)] = _pairs(combiner("31", iter([(5.0, 1), (6.0, 3)])))
     require(key == "31", "A combiner must leave the key as it is.")
     require(isinstance(value, tuple | list), "Give a (total, count), like the mapper: the reducer may get either's.")
-    filled(*value)
     require(value[1] != 2, "That counts the pairs. Each may stand for several ratings already, so add their counts.")
     require(tuple(value) == (11.0, 4), f"(5.0, 1) and (6.0, 3) should combine to (11.0, 4), not {value}.")
     return "Its output looks like its input, so Hadoop can run it any number of times."
@@ -137,7 +134,6 @@ def _frame_reducer(reducer: Function) -> str:
     import pandas as pd
 
     result = reducer(pd.DataFrame({"user_id": [7, 7, 9], "rating": [2.0, 4.0, 5.0]}))
-    filled(result)
     require(isinstance(result, pd.DataFrame), "Return a DataFrame: `as_index=False` keeps the key as a column.")
     require(len(result) != 1, "One row came back for two users. A frame holds many keys, so group it.")
     rows = result.reset_index(drop="user_id" in result).to_numpy().tolist()
@@ -175,7 +171,6 @@ def _films_per_genre(wb: Session, query: str) -> str:
 
 
 def _report_command(command: str) -> str:
-    filled(command)
     words = shlex.split(command)
     require(words[:3] == ["workbench", "report", "top_movies"], "Start with `workbench report top_movies`.")
     given = {words[at + 1]: words[at + 2] for at in range(3, len(words) - 2) if words[at] == "-p"}
@@ -187,7 +182,6 @@ def _report_command(command: str) -> str:
 def _batch(text: str) -> str:
     from workbench.reporting.batch_file import read_batch
 
-    filled(text)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "batch.yaml").write_text(text, encoding="utf-8")
         runs = [entry.values for entry in read_batch(Path(folder, "batch.yaml"), {}).entries]
@@ -198,7 +192,6 @@ def _batch(text: str) -> str:
 
 
 def _amdahl(speedup: Function) -> str:
-    filled(speedup(0.2, 4))
     require(speedup(0.2, 4) >= 1, "That is the share of the time that is left. The speed-up is one over it.")
     require(not math.isclose(speedup(0.2, 4), 4), "Workers share only the parallel part; the serial part stays whole.")
     for serial, workers, wanted in [(0.2, 4, 2.5), (0, 3, 3), (1, 3, 1)]:
@@ -209,11 +202,8 @@ def _amdahl(speedup: Function) -> str:
 
 def _pairs(result: Any) -> list[tuple[Any, Any]]:
     """What a stage yielded or returned."""
-    filled(result)
     pairs = list(result) if isinstance(result, Generator | list) else [] if result is None else [result]
-    filled(*pairs)
     require(all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs), f"Give (key, value), not {pairs}.")
-    filled(*(part for pair in pairs for part in pair))
     return pairs
 
 
@@ -234,7 +224,6 @@ def _rows(wb: Session, query: str) -> pd.DataFrame:
 
 
 def _two_columns(wb: Session, query: str, meaning: str) -> pd.DataFrame:
-    filled(query)
     answer = _rows(wb, query)
     require(answer.shape[1] == 2, f"Select two columns: {meaning}.")
     return answer

@@ -1,6 +1,7 @@
 """What a check tells the learner."""
 
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Literal
 
 from workbench import markup
@@ -41,6 +42,11 @@ def require(condition: object, problem: str) -> None:
 
 
 def filled(*parts: object) -> None:
-    """Starters mark their gaps with `...`."""
-    if any(part is ... or (isinstance(part, str) and "..." in part) for part in parts):
-        raise Untried
+    """Starters mark their gaps with `...`, in a value, a text or a function's body."""
+    for part in parts:
+        if part is ... or (isinstance(part, str) and "..." in part):
+            raise Untried
+        if isinstance(part, FunctionType):
+            filled(*(constant for constant in part.__code__.co_consts if not isinstance(constant, str)))
+        elif isinstance(part, tuple | dict):
+            filled(*(part.values() if isinstance(part, dict) else part))
