@@ -19,8 +19,6 @@ USUAL_ON_CLUSTER = {
     "cmdenv-and-properties",
     "command-quoting",
     "input-missing",
-    "reducer-exit-code",
-    "secondary-sort-old-names",
     "side-file-hdfs",
 }
 

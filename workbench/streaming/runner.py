@@ -1,5 +1,6 @@
 """Everything around an engine's run that is the same on both back ends."""
 
+import re
 import signal
 import sys
 import threading
@@ -22,6 +23,8 @@ from workbench.streaming.outputs import check_output
 from workbench.streaming.request import StreamRequest, to_job
 from workbench.streaming.result import JobResult
 from workbench.streaming.staging import stage
+
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class JobRunner:
@@ -75,9 +78,14 @@ def _check_arguments(job: Job) -> None:
         raise UsageError("A job needs at least one input.")
     if job.reducers < 0 or properties.Properties(job.conf).integer(properties.MAPPERS, 0) < 0:
         raise UsageError("The numbers of mappers and reducers cannot be negative.")
-    for name, value in (*job.conf.items(), *job.env.items(), *job.stages.items()):
-        if "=" in name or "\0" in name + value:
-            raise UsageError(f"Hadoop cannot pass on {name!r}: no name can hold `=`, and nothing a NUL character.")
+    if "\0" in "".join(job.stages.values()) or any("=" in name for name in job.conf):
+        raise UsageError("Hadoop cannot pass on a NUL character in a command, or `=` in a property's name.")
+    for text in (*job.conf, *job.conf.values(), *job.env, *job.env.values(), *job.inputs, job.output):
+        if character := _NOT_XML.search(text):
+            raise UsageError(
+                f"Hadoop keeps a job's settings in XML, which cannot hold the {character[0]!r} in {text!r}. "
+                "To separate output fields with it, print it from the script and set stream.reduce.output=keyonlytext."
+            )
 
 
 @contextmanager

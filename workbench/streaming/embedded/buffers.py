@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,12 @@ from numpy.typing import NDArray
 Bytes = NDArray[np.uint8]
 Positions = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+Words = NDArray[np.uint64]
+
+WORD = 8
+
+# Freeing one large block makes glibc keep freed memory, where it would fault in each temporary array's pages anew.
+np.empty(31 << 20, np.uint8)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,14 +51,13 @@ class Strings:
     @classmethod
     def join(cls, *columns: Strings | bytes) -> Strings:
         """Each row's columns, one after the other. `bytes` is the same in every row."""
+        if len(columns) == 1 and isinstance(columns[0], Strings):
+            return columns[0]
         arguments = [_scalar(column) if isinstance(column, bytes) else column.arrow() for column in columns]
         return cls.from_arrow(pc.binary_join_element_wise(*arguments, _scalar(b"")))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
-
-    def __getitem__(self, row: int) -> bytes:
-        return self.data[self.offsets[row] : self.offsets[row + 1]].tobytes()
 
     @property
     def contents(self) -> Bytes:
@@ -74,10 +80,21 @@ class Strings:
         return pa.Array.from_buffers(pa.large_binary(), len(self), buffers)
 
     def slice(self, start: int, stop: int) -> Strings:
-        return Strings(self.data, self.offsets[start : stop + 1])
+        return Strings(self.data, self.offsets[start : stop + 1].astype(np.int64, copy=False))
+
+    def compact(self) -> Strings:
+        """A copy for keeping, with no spare room and 32-bit offsets. Work on its slices."""
+        offsets = np.subtract(self.offsets, self.offsets[0], dtype=np.int32, casting="unsafe")
+        return Strings(self.contents.copy(), cast(Positions, offsets))
 
     def take(self, rows: Positions) -> Strings:
         return Strings.from_arrow(pc.take(self.arrow(), _integers(rows), boundscheck=False))
+
+    def changes(self) -> Mask:
+        """Whether each string differs from the one before it, as the first does."""
+        array = self.arrow()
+        bits = np.frombuffer(pc.not_equal(array[1:], array[:-1]).buffers()[1], np.uint8)
+        return np.append(True, np.unpackbits(bits, count=len(self) - 1, bitorder="little").view(np.bool_))
 
     def replace(self, old: bytes, new: bytes) -> Strings:
         return Strings.from_arrow(pc.replace_substring(self.arrow(), old, new))
@@ -112,10 +129,18 @@ class Spans:
         if not len(marks):
             return self.ends
         each, spare = divmod(len(marks), len(self))
-        if not spare and (marks[::each] >= self.starts).all() and (marks[each - 1 :: each] < self.ends).all():
-            return marks[number - 1 :: each] if number <= each else self.ends
+        # Most data has as many separators in one line as in the next.
+        if not spare and (marks[::each] >= self.starts).all() and (marks[each - 1 : -1 : each] < self.starts[1:]).all():
+            return np.minimum(marks[number - 1 :: each], self.ends) if number <= each else self.ends
         index = marks.searchsorted(self.starts) + min(number - 1, len(marks))
         return np.minimum(np.append(marks, len(self.data)).take(index, mode="clip"), self.ends)
+
+
+def words_around(data: Bytes) -> tuple[Words, Words]:
+    """For each position, the eight bytes that start there and the eight that end there, as little-endian numbers."""
+    margin = np.zeros(WORD, np.uint8)
+    words = np.ndarray(len(data) + WORD + 1, "<u8", np.concatenate([margin, data, margin]), strides=(1,))
+    return words[WORD:], words
 
 
 def find_all(data: Bytes, needle: bytes) -> Positions:

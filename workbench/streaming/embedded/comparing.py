@@ -4,17 +4,24 @@ No rewritten field is a prefix of another, so fields can be joined, and invertin
 """
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
-from workbench.errors import UnsupportedError
-from workbench.streaming.embedded.buffers import Bytes, Mask, Positions, Spans, Strings
+from workbench.streaming.embedded.buffers import WORD, Bytes, Mask, Positions, Spans, Strings, Words, words_around
 from workbench.streaming.embedded.keyfields import KeyFields, KeySpec
 
-_ZERO, _MINUS, _POINT = b"0-."
-_SIGN = 0x80
-_MOST_DIGITS = 125
+Column = Strings | Words
+
+_ZERO, _ONE, _MINUS, _POINT = b"01-."
+_SIGNED = 0x80
 _HAS_FRACTION = 0xFF
+_POSITIVE = 1 << 63
+_MOST_DIGITS = 2 * WORD
+_LONG = 10**_MOST_DIGITS
+
+_EACH_BYTE = 0x0101010101010101
+_TRAILING_BYTES = np.array([(1 << 64) - (1 << 8 * (WORD - count)) for count in range(WORD + 1)], "<u8")
 
 
 @dataclass(frozen=True)
@@ -24,15 +31,17 @@ class KeyFieldComparator:
 
     def sort_keys(self, keys: Spans) -> Spans:
         fields = KeyFields(keys, self.separator)
-        columns: list[Strings] = []
+        columns: list[Column] = []
         for spec in self.specs:
             field, present = fields.select(spec)
             pieces = _number(field, present) if spec.numeric else _text(field, present)
-            columns += [Strings(~piece.data, piece.offsets) for piece in pieces] if spec.reverse else pieces
-        return Strings.join(*columns).spans
+            columns += map(_inverted, pieces) if spec.reverse else pieces
+        if all(isinstance(column, np.ndarray) for column in columns):
+            return _strings(np.stack(cast(list[Words], columns), axis=1)).spans
+        return Strings.join(*map(_strings, columns)).spans
 
 
-def _text(field: Spans, present: Mask) -> list[Strings]:
+def _text(field: Spans, present: Mask) -> list[Column]:
     """The field, then 1; or just 0 if it is missing. Bytes that low are moved out of their way."""
     text = field.packed()
     if text.contents.min(initial=3) < 3:
@@ -40,45 +49,75 @@ def _text(field: Spans, present: Mask) -> list[Strings]:
     return [text, Strings.from_rows(present)]
 
 
-def _number(field: Spans, present: Mask) -> list[Strings]:
-    """Sign and count of digits, the digits, one byte for what follows them, and the fraction.
+def _number(field: Spans, present: Mask) -> list[Column]:
+    """One word for the sign, the whole part and what follows it; then any overlong whole part, and the fraction.
 
     Hadoop parses no number. It skips zeros, compares digits up to the first other character, and settles
     a draw by that character, or by the field's first if there is none: `01 < 1`, `1e3 < 2` and `0 < abc < 1`.
     """
     first = field.data.take(field.starts, mode="clip")
+    lead = np.where(first - _ZERO > 9, first, np.minimum(first, _ONE))
+    whole, only_digits = _whole_numbers(field)
+    if only_digits and present.all():
+        return [_head(whole, _tail(lead))]
+
     text = field.packed()
     data, starts, ends = text.data, text.offsets[:-1], text.offsets[1:]
     others = np.flatnonzero(text.contents - _ZERO > 9)
     negative = (first == _MINUS) & (starts < ends)
     digit_starts = _after_zeros(data, starts + negative, ends)
     digits = Spans(data, digit_starts, Spans(data, digit_starts, ends).nth(others, 1))
-    count = digits.lengths
-    if count.max() > _MOST_DIGITS:
-        raise UnsupportedError(f"The embedded engine sorts numbers of up to {_MOST_DIGITS} digits.")
+    overlong = digits.lengths > _MOST_DIGITS
+    whole = np.where(overlong, (digits.lengths + _LONG).view(np.uint64), _whole_numbers(digits)[0])
 
-    follower = first
-    fraction = None
-    if len(others):
-        follower = np.where(digits.ends < ends, data.take(digits.ends, mode="clip"), first)
-        pointed = (follower == _POINT) & (digits.ends < ends)
-        follower = np.where(pointed, np.where(first == _POINT, _ZERO, first), follower).astype(np.uint8)
-        fraction = _fraction(Spans(data, np.where(pointed, digits.ends + 1, ends), ends), others)
-    # Java's bytes are signed.
-    tail = np.minimum(follower ^ _SIGN, _HAS_FRACTION - 1)
-    fractional = np.zeros_like(present) if fraction is None else fraction.spans.lengths > 0
-    tail[fractional] = _HAS_FRACTION
-    minus_zero = negative & (count == 0) & ~fractional
-    tail[minus_zero | ~present] = _ZERO ^ _SIGN
+    followed = digits.ends < ends
+    follower = np.where(followed, np.append(data, lead[0]).take(digits.ends), lead)
+    pointed = followed & (follower == _POINT)
+    follower[pointed] = np.where(first == _POINT, np.uint8(_ZERO), lead)[pointed]
+    fraction = _fraction(Spans(data, np.where(pointed, digits.ends + 1, ends), ends), others)
+    fractional = fraction.spans.lengths > 0
+    minus_zero = negative & (whole == 0) & ~fractional
+    follower[minus_zero] = _ZERO
     negative &= ~minus_zero
 
-    head = (count.astype(np.uint8) + _SIGN) * present
-    plain = len(text.contents) == count.sum()
-    pieces = [Strings.from_rows(head), text if plain else digits.packed(), Strings.from_rows(tail)]
-    if fraction is not None:
-        terminators = np.append(0, np.cumsum(fractional))
-        pieces += [fraction, Strings(np.zeros(terminators[-1], np.uint8), terminators)]
-    return [_inverted(piece, negative) for piece in pieces] if negative.any() else pieces
+    head = _head(whole, np.where(fractional, np.uint8(_HAS_FRACTION), _tail(follower)))
+    pieces = []
+    if overlong.any():
+        pieces.append(Spans(data, np.where(overlong, digits.starts, digits.ends), digits.ends).packed())
+    if fractional.any():
+        pieces += [fraction, Strings(np.zeros(len(field), np.uint8), np.append(0, np.cumsum(fractional)))]
+    if negative.any():
+        pieces = [_inverted_rows(piece, negative) for piece in pieces]
+    return [np.where(negative, ~head, head) * present, *pieces]
+
+
+def _head(whole: Words, tail: Bytes) -> Words:
+    return whole << 8 | tail | _POSITIVE
+
+
+def _tail(characters: Bytes) -> Bytes:
+    """In the order of Java's bytes, which are signed."""
+    return np.minimum(characters ^ _SIGNED, _HAS_FRACTION - 1)
+
+
+def _whole_numbers(digits: Spans) -> tuple[Words, bool]:
+    """The value of each span's last 16 digits, eight at a time; and whether all spans are 16 digits at most."""
+    _, word_before = words_around(digits.data)
+    lengths = digits.lengths
+    longest = int(lengths.max())
+    valid = longest <= _MOST_DIGITS
+    values = np.zeros(len(digits), np.uint64)
+    for done in range(0, min(longest, _MOST_DIGITS), WORD):
+        words = word_before[np.maximum(digits.ends - done, 0)]
+        words ^= _ZERO * _EACH_BYTE
+        words &= _TRAILING_BYTES.take(lengths - done, mode="clip")
+        valid = valid and not np.bitwise_or.reduce(words | words + 6 * _EACH_BYTE) & 0xF0 * _EACH_BYTE
+        for bits, scale, mask in ((8, 10, 0x00FF00FF00FF00FF), (16, 100, 0x0000FFFF0000FFFF), (32, 10_000, 0xFFFFFFFF)):
+            words *= (scale << bits) + 1
+            words >>= bits
+            words &= mask
+        values += words * 10**done
+    return values, valid
 
 
 def _after_zeros(data: Bytes, starts: Positions, ends: Positions) -> Positions:
@@ -96,6 +135,14 @@ def _fraction(rest: Spans, others: Positions) -> Strings:
     return Strings(np.where(fraction.data - _ZERO > 9, np.uint8(1), fraction.data), fraction.offsets)
 
 
-def _inverted(strings: Strings, rows: Mask) -> Strings:
+def _strings(column: Column) -> Strings:
+    return column if isinstance(column, Strings) else Strings.from_rows(column.astype(">u8"))
+
+
+def _inverted(column: Column) -> Column:
+    return Strings(~column.data, column.offsets) if isinstance(column, Strings) else ~column
+
+
+def _inverted_rows(strings: Strings, rows: Mask) -> Strings:
     flips = np.repeat(rows * np.uint8(0xFF), strings.spans.lengths)
     return Strings(strings.contents ^ flips, strings.offsets)

@@ -1,8 +1,8 @@
 """Which reducer gets a key: Hadoop's hash and KeyFieldBased partitioners, for many keys at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,23 +17,23 @@ _FACTOR = 31
 _CACHED_POWERS = 1 << 22
 
 
-class Partitioner(Protocol):
-    def __call__(self, keys: Strings) -> Hashes: ...
+Partitioner = Callable[[Spans], Hashes]
 
 
-def partitions(hashes: Hashes, reducers: int) -> Hashes:
-    return (hashes & 0x7FFFFFFF) % np.uint32(reducers)
+def partitions(hashes: Hashes, reducers: int) -> NDArray[np.unsignedinteger]:
+    """In the narrowest type, which NumPy sorts by radix."""
+    hashes &= 0x7FFFFFFF
+    hashes -= hashes // np.uint32(reducers) * np.uint32(reducers)  # Unlike `%`, division is vectorised.
+    return hashes.astype(np.min_scalar_type(reducers))
 
 
-def text_hash(keys: Strings) -> Hashes:
-    return _Polynomial(keys.data.view(np.int8)).extend(
-        np.ones(len(keys), np.uint32), keys.offsets[:-1], keys.offsets[1:]
-    )
+def text_hash(keys: Spans) -> Hashes:
+    return _Polynomial(keys.data.view(np.int8)).extend(np.ones(len(keys), np.uint32), keys.starts, keys.ends)
 
 
-def offset_hash(keys: Strings) -> Hashes:
+def offset_hash(keys: Spans) -> Hashes:
     """For the keys of a job with no mapper, which are byte offsets in eight bytes each."""
-    return keys.contents.view(">u8").astype(np.uint32)
+    return keys.packed().contents.view(">u8").astype(np.uint32)
 
 
 @dataclass(frozen=True)
@@ -41,19 +41,18 @@ class KeyFieldPartitioner:
     specs: list[KeySpec]
     separator: bytes
 
-    def __call__(self, keys: Strings) -> Hashes:
+    def __call__(self, keys: Spans) -> Hashes:
         hashes = np.zeros(len(keys), np.uint32)
         units: NDArray[np.integer] = keys.data.view(np.int8)
-        starts, ends = keys.offsets[:-1], keys.offsets[1:]
+        starts, ends = keys.starts, keys.ends
         if units.min(initial=0) < 0:
-            units, starts, ends = _through_java_string(keys, as_utf8=bool(self.specs))
-        polynomial = _Polynomial(units)
+            units, starts, ends = _through_java_string(keys.packed(), as_utf8=bool(self.specs))
         if not self.specs:
-            return polynomial.extend(hashes, starts, ends)
+            return _Polynomial(units).extend(hashes, starts, ends)
         fields = KeyFields(Spans(units.view(np.uint8), starts, ends), self.separator)
         for spec in self.specs:
-            field, _ = fields.select(spec)
-            hashes = polynomial.extend(hashes, field.starts, field.ends)
+            field = fields.select(spec)[0].packed()
+            hashes = _Polynomial(field.data.view(np.int8)).extend(hashes, field.offsets[:-1], field.offsets[1:])
         return hashes
 
 

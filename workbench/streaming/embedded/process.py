@@ -22,7 +22,6 @@ from workbench.streaming.guardian import process_group
 BLOCK_BYTES = 2 * limits.MIB
 """Output is handed on in blocks of about this size, which sort within the processor's cache."""
 
-_OUTPUT_RATIO = 100
 _HADOOP_BUFFER = 128 * 1024
 _HADOOP_PIPE = 64 * 1024
 
@@ -165,7 +164,7 @@ class Command:
     def _count_printed(self, size: int) -> None:
         self._printed += size
         self._note_progress()
-        if self._printed > limits.TASK_OUTPUT_BYTES + _OUTPUT_RATIO * self._feeder.bytes:
+        if self._printed > limits.TASK_OUTPUT_BYTES + limits.TASK_OUTPUT_RATIO * self._feeder.bytes:
             raise LimitError(
                 f"The {self._stage} printed {self._printed // limits.MIB:,} MiB for {self._feeder.bytes:,} bytes of "
                 "input, which is past the embedded engine's limit. Does it loop without end?"

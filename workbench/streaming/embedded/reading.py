@@ -27,7 +27,7 @@ class UnreadableInput(Exception):
 
 
 class Block(NamedTuple):
-    """Whole records, each with its terminator."""
+    """Whole records with their terminators. Only a custom one can be missing, at the end of a file."""
 
     data: bytes
     offset: int
@@ -63,6 +63,8 @@ def record_spans(block: Block, delimiter: bytes) -> tuple[Spans, Positions]:
     data = np.frombuffer(block.data, np.uint8)
     if delimiter:
         ends = find_all(data, delimiter)
+        if not len(ends) or ends[-1] + len(delimiter) < len(data):
+            ends = np.append(ends, len(data))
         following = ends + len(delimiter)
     else:
         feeds, returns = data == LF, data == CR
@@ -125,8 +127,8 @@ def _whole_records(chunks: Iterator[bytes], offset: int, delimiter: bytes, path:
             yield _block(pending[:cut], offset)
             offset += cut
             pending = pending[cut:]
-    if pending:
-        yield _block(pending + (delimiter or b"\n"), offset)
+    if _block(pending, offset).data:
+        yield _block(pending if delimiter else pending + b"\n", offset)
 
 
 def _first_length(data: bytes, delimiter: bytes) -> int:

@@ -5,9 +5,10 @@ A run holds one entry for each key rather than for each record, so with few keys
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -39,8 +40,8 @@ class Groups:
     def slice(self, start: int, stop: int) -> Groups:
         return Groups(self.keys.slice(start, stop), self.lines.slice(start, stop))
 
-    def take(self, rows: Positions) -> Groups:
-        return Groups(self.keys.take(rows), self.lines.take(rows))
+    def compact(self) -> Groups:
+        return Groups(self.keys.compact(), self.lines.compact())
 
 
 Run = Iterable[Groups]
@@ -60,7 +61,7 @@ class Sorted:
     def groups(self) -> Groups:
         offsets = self.lines.offsets
         heads = self.heads.copy()
-        heads[offsets[:-1].searchsorted(np.arange(0, offsets[-2], GROUP_BYTES))] = True
+        heads[offsets[:-1].searchsorted(np.arange(offsets[0], offsets[-2], GROUP_BYTES))] = True
         if heads.all():
             return Groups(self.keys.take(self.order), self.lines)
         starts = np.flatnonzero(heads)
@@ -79,28 +80,35 @@ class Sorter:
     value_order: str = "arrival"
     seed: int = 0
 
-    def sort(self, keys: Spans, lines: Strings) -> Sorted:
+    def order(self, keys: Spans) -> tuple[Positions, Mask]:
         order, heads = sort_keys(keys)
         if self.value_order != "arrival":
             ranks = np.random.default_rng(self.seed).random(len(order)) if self.value_order == "shuffled" else -order
             order = order[np.lexsort((ranks, np.cumsum(heads)))]
-        return Sorted(keys, order, heads, lines.take(order))
+        return order, heads
 
     def merge(self, runs: Sequence[Run]) -> Iterator[Sorted]:
-        """Each step takes from every run what lies below a key that none has passed, and sorts that."""
-        cursors = [_Cursor(run) for run in runs]
-        while cursors := [cursor for cursor in cursors if cursor.remains]:
-            window = max(MERGE_BYTES // len(cursors), 1)
-            pieces: list[Groups] = []
-            size = 0
-            # Runs whose keys hardly overlap give little in each round.
-            while size < MERGE_BYTES // 2 and (active := [cursor for cursor in cursors if cursor.remains]):
-                bound = min(cursor.reach(window) for cursor in active)
-                taken = [cursor.take(bound) for cursor in active if cursor.first <= bound]
-                size += sum(len(piece.lines.contents) for piece in taken)
-                pieces += taken
-            keys = Strings.concatenate([piece.keys for piece in pieces])
-            yield self.sort(keys.spans, Strings.concatenate([piece.lines for piece in pieces]))
+        """Each step takes from every run what lies up to a key that none has passed, and sorts that."""
+        cursors = [_Cursor(number, run) for number, run in enumerate(runs)]
+        while cursors := sorted((cursor for cursor in cursors if cursor.remains), key=attrgetter("first")):
+            bound = None
+            due: list[_Cursor] = []
+            for cursor in cursors:
+                if bound is not None and cursor.first > bound:
+                    break
+                due.append(cursor)
+                # The more runs overlap here, the less each may give.
+                if (reach := cursor.reach(MERGE_BYTES // len(due) + 1)) is not None:
+                    bound = reach if bound is None else min(bound, reach)
+            yield self._combined([cursor.take(bound) for cursor in sorted(due, key=attrgetter("number"))])
+
+    def _combined(self, pieces: list[Groups]) -> Sorted:
+        if len(pieces) == 1:
+            (piece,) = pieces
+            return Sorted(piece.keys.spans, np.arange(len(piece)), piece.keys.changes(), piece.lines)
+        keys = Strings.concatenate([piece.keys for piece in pieces]).spans
+        order, heads = self.order(keys)
+        return Sorted(keys, order, heads, Strings.concatenate([piece.lines for piece in pieces]).take(order))
 
 
 def as_printed(keys: Spans, lines: Strings) -> Groups:
@@ -117,37 +125,38 @@ def as_printed(keys: Spans, lines: Strings) -> Groups:
 
 
 class _Cursor:
-    def __init__(self, run: Run) -> None:
-        self._pages = iter(run)
+    def __init__(self, number: int, run: Run) -> None:
+        self.number = number
         self.remains = True
+        self._pages = iter(run)
+        self._next_page = next(self._pages, None)
         self._turn_page()
 
-    def reach(self, window: int) -> bytes:
-        """The key about `window` bytes ahead, up to which `take` may go."""
-        if self._stop is None:
-            offsets = self._page.lines.offsets
-            self._stop = min(int(offsets.searchsorted(offsets[self._start] + window)), len(self._page))
-            self._last = self._page.keys[self._stop - 1]
-        return self._last
+    def __getitem__(self, row: int) -> bytes:
+        return self._key_bytes[self._key_offsets[row] : self._key_offsets[row + 1]].tobytes()
 
-    def take(self, bound: bytes) -> Groups:
-        assert self._stop is not None
-        stop = self._stop if self._last <= bound else bisect_right(self._page.keys, bound, self._start, self._stop)
+    def reach(self, window: int) -> bytes | None:
+        """The key about `window` bytes ahead, up to which `take` may go. None if the run ends before that."""
+        offsets = self._line_offsets
+        self._stop = bisect_left(offsets, offsets[self._start] + window, self._start, self._length)
+        return None if self._stop == self._length and self._next_page is None else self[self._stop - 1]
+
+    def take(self, bound: bytes | None) -> Groups:
+        stop = self._stop if bound is None else bisect_right(self, bound, self._start, self._stop)
         piece = self._page.slice(self._start, stop)
-        if stop == len(self._page):
+        if stop == self._length:
             self._turn_page()
         else:
-            self._move_to(stop)
+            self._start, self.first = stop, self[stop]
         return piece
 
     def _turn_page(self) -> None:
-        if (page := next(self._pages, None)) is None:
+        if self._next_page is None:
             self.remains = False
-        else:
-            self._page = page
-            self._move_to(0)
-
-    def _move_to(self, start: int) -> None:
-        self._start = start
-        self._stop: int | None = None
-        self.first = self._page.keys[start]
+            return
+        page = self._page = self._next_page
+        self._next_page = next(self._pages, None)
+        # Views of plain memory, since NumPy is slow to give out single elements.
+        self._key_bytes, self._key_offsets = page.keys.data.data, page.keys.offsets.data
+        self._line_offsets = page.lines.offsets.data
+        self._start, self._length, self.first = 0, len(page), self[0]

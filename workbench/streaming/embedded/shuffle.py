@@ -6,6 +6,7 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,8 @@ from workbench.streaming.embedded.comparing import KeyFieldComparator
 from workbench.streaming.embedded.partitioning import Partitioner, partitions
 from workbench.streaming.embedded.runs import Groups, Run, Sorted, Sorter
 
-MEMORY_BUDGET = 400 * MIB
-"""Sorted records held before a spill. Mappers may gather as much again while it is being written."""
+MEMORY_BUDGET = 600 * MIB
+"""Sorted records held before a spill. Mappers may gather a third as much again while it is being written."""
 
 _RUN_OVERHEAD = 2048
 """The Python objects of one run, which count when there are thousands of reducers."""
@@ -39,25 +40,29 @@ class Routing:
 
     def distribute(self, keys: Spans, lines: Strings) -> Iterator[tuple[int, Groups]]:
         """One sorted run for each reducer that gets any of these records."""
-        ordered = self.sorter.sort(self.sort_keys(keys), lines)
+        sort_keys = self.sort_keys(keys)
+        order, heads = self.sorter.order(sort_keys)
         if self.reducers == 1:
-            yield 0, ordered.groups()
+            yield 0, Sorted(sort_keys, order, heads, lines.take(order)).groups()
             return
-        if self.comparator is None:
-            groups = ordered.groups()
-            targets = partitions(self.partitioner(groups.keys), self.reducers)
+        starts = np.flatnonzero(heads)
+        # Keys that a comparator calls equal may still differ, and belong to different reducers.
+        if self.comparator is None and len(starts) < len(order) // 2:
+            distinct = keys.take(order.take(starts)).spans
+            targets = np.repeat(
+                partitions(self.partitioner(distinct), self.reducers), np.diff(starts, append=len(order))
+            )
         else:
-            # Keys that compare equal may still belong to different reducers.
-            by_line = partitions(self.partitioner(keys.packed()), self.reducers).take(ordered.order)
-            ordered.heads[1:] |= by_line[1:] != by_line[:-1]
-            groups = ordered.groups()
-            targets = by_line.take(ordered.lines.offsets.searchsorted(groups.lines.offsets[:-1]))
-        rows = np.argsort(targets.astype(np.min_scalar_type(self.reducers)), kind="stable")
-        sizes = np.bincount(targets)
-        ends = np.cumsum(sizes)
-        groups = groups.take(rows)
-        for target in np.flatnonzero(sizes).tolist():
-            yield target, groups.slice(ends[target] - sizes[target], ends[target])
+            targets = partitions(self.partitioner(keys), self.reducers).take(order)
+            heads[1:] |= targets[1:] != targets[:-1]
+        places = np.argsort(targets, kind="stable")
+        order, heads, targets = order.take(places), heads.take(places), targets.take(places)
+        bounds = [0, *(np.flatnonzero(targets[1:] != targets[:-1]) + 1).tolist(), len(order)]
+        ordered = lines.take(order)
+        groups = Sorted(sort_keys, order, heads, ordered).groups()
+        firsts = groups.lines.offsets.searchsorted(ordered.offsets[bounds]).tolist()
+        for bound, (start, stop) in zip(bounds, pairwise(firsts), strict=False):
+            yield int(targets[bound]), groups.slice(start, stop)
 
 
 class Shuffle:
@@ -73,13 +78,17 @@ class Shuffle:
         self._spilling = threading.Lock()
 
     def add(self, task: int, partition: int, run: Groups) -> None:
+        run = run.compact()
         with self._adding:
             self._held[partition].append((task, run))
             self.sizes[partition] += len(run.lines.contents)
             self._held_bytes += run.memory + _RUN_OVERHEAD
-            if self._held_bytes < MEMORY_BUDGET:
+            if self._held_bytes < MEMORY_BUDGET // 3:
                 return
             self._spilling.acquire()  # Still holding `_adding`, so that all mappers wait for a slow disk.
+            if self._held_bytes < MEMORY_BUDGET:
+                self._spilling.release()
+                return
             held, self._held, self._held_bytes = self._held, defaultdict(list), 0
         try:
             while held:

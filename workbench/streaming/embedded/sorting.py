@@ -2,33 +2,30 @@
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from workbench.streaming.embedded.buffers import Mask, Positions, Spans
+from workbench.streaming.embedded.buffers import WORD, Mask, Positions, Spans, Words, words_around
 
-Words = NDArray[np.uint64]
-
-_WORD = 8
-_LEADING_BYTES = np.array([(1 << 8 * count) - 1 for count in range(_WORD + 1)], "<u8")
-_DEEPEST = 8 * _WORD
+_LEADING_BYTES = np.array([(1 << 8 * count) - 1 for count in range(WORD + 1)], "<u8")
+_DEEPEST = 8 * WORD
 """Keys that agree this far are left to a comparison sort, so that long ones don't cost a pass for each word."""
 
 
 def sort_keys(keys: Spans) -> tuple[Positions, Mask]:
     """The rows in unsigned byte order, and for each place in that order whether a new key starts there."""
-    padded = np.concatenate([keys.data, np.zeros(_WORD, np.uint8)])
-    word_at = np.ndarray(len(keys.data) + 1, "<u8", padded, strides=(1,))
+    word_at, _ = words_around(keys.data)
     lengths = keys.lengths
-    may_look_padded = not keys.data.all()
+    shortest, longest = lengths.min(), lengths.max()
+    may_look_padded = shortest < longest and not keys.data.all()
 
     ties = _Ties(len(keys))
-    for depth in range(0, _DEEPEST, _WORD):
-        words = word_at[ties.of(keys.starts) + depth]
-        words &= _LEADING_BYTES.take(ties.of(lengths) - depth, mode="clip")
+    for depth in range(0, _DEEPEST, WORD):
+        words = word_at[depth:][ties.of(keys.starts)]
+        if shortest < depth + WORD:
+            words &= _LEADING_BYTES.take(ties.of(lengths) - depth, mode="clip")
         ties.break_by(words.byteswap(inplace=True))
         if may_look_padded:
-            ties.break_by(np.minimum(ties.of(lengths), depth + _WORD).view(np.uint64))
-        if not ties.keep(lengths, depth + _WORD):
+            ties.break_by(np.minimum(ties.of(lengths), depth + WORD).view(np.uint64))
+        if longest <= depth + WORD or not ties.keep(lengths, depth + WORD):
             return ties.order, ties.heads
     ranks = pc.rank(keys.take(ties.rows).arrow(), tiebreaker="dense")
     ties.break_by(np.frombuffer(ranks.buffers()[1], np.uint64, len(ranks)))
@@ -63,8 +60,6 @@ class _Ties:
 
     def keep(self, lengths: Positions, depth: int) -> bool:
         """Narrow to the ties that bytes past `depth` may still break, and say if there are any."""
-        if lengths.max() <= depth:
-            return False
         alone = self._tie_heads & np.append(self._tie_heads[1:], True)
         kept = np.flatnonzero((self.of(lengths) >= depth) > alone)
         if len(kept) < len(self.rows):

@@ -5,15 +5,11 @@ import re
 import shutil
 import string
 import sys
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from workbench import limits
-from workbench.errors import JobError, LimitError
 from workbench.storage.filesystem import FileSystem
+from workbench.streaming.embedded import archives
 from workbench.streaming.job import Shipped
 from workbench.streaming.properties import CURRENT_NAMES, Properties
 from workbench.streaming.scripts import SYSTEM_PATH
@@ -73,8 +69,8 @@ def _localize(fs: FileSystem, item: Shipped, folder: Path) -> Path:
     folder.mkdir()
     source = fs.local_path(item.source) if item.remote else Path(item.source)
     target = folder / source.name
-    if item.archive and source.name.lower().endswith((".zip", ".jar", ".tar", ".tar.gz", ".tgz")):
-        _unpack(source, target)
+    if item.archive and source.name.lower().endswith(archives.SUFFIXES):
+        archives.unpack(source, target)
     elif item.remote:
         fs.get(item.source, target)
     elif source.is_dir():
@@ -85,29 +81,3 @@ def _localize(fs: FileSystem, item: Shipped, folder: Path) -> Path:
         if not path.is_symlink():
             path.chmod(0o755 if path.is_dir() else 0o555)
     return target
-
-
-def _unpack(archive: Path, target: Path) -> None:
-    target.mkdir()
-    try:
-        if archive.suffix.lower() in (".zip", ".jar"):
-            with zipfile.ZipFile(archive) as zipped:
-                _check_entries(archive, ((entry.filename, entry.file_size) for entry in zipped.infolist()))
-                zipped.extractall(target)
-        else:
-            with tarfile.open(archive) as tarred:
-                _check_entries(archive, ((entry.name, entry.size) for entry in tarred))
-                tarred.extractall(target, filter="data")
-    except (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, RuntimeError) as error:
-        raise JobError(f"The archive {archive.name} cannot be unpacked: {error}") from None
-
-
-def _check_entries(archive: Path, entries: Iterable[tuple[str, int]]) -> None:
-    total = 0
-    for name, size in entries:
-        if os.path.normpath(name).split("/")[0] == "..":
-            raise JobError(f"The archive {archive.name} cannot be unpacked: {name!r} leads out of its folder.")
-        if (total := total + size) > limits.UNPACKED_BYTES:
-            raise LimitError(
-                f"{archive.name} unpacks to more than the limit of {limits.UNPACKED_BYTES // limits.GIB} GiB."
-            )
