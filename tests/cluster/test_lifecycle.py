@@ -104,7 +104,7 @@ def test_a_job_survives_losing_a_node(private_home, tmp_path):
         wb.fs.write_bytes("/in", b"b\na\n")
         job = pool.submit(wb.stream, str(mapper), "cat", input="/in", mappers=1)
         try:
-            eventually(lambda: job.done() or (started.exists() and started.read_text()))
+            eventually(lambda: (job.done() and job.result()) or (started.exists() and started.read_text()))
             node = started.read_text().partition("/nodemanager-")[2][0]
             stop_processes(processes_of_node(layout, node), kill=True)
         finally:
