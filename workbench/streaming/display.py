@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from workbench.errors import WorkbenchError
 from workbench.markup import text
+from workbench.streaming.commands import FUNCTION_BUNDLE
 from workbench.streaming.engine import TASK_COUNTERS, Counters, TaskReport
 from workbench.streaming.styles import styled
 
@@ -36,12 +37,16 @@ def job_html(result: JobResult) -> str:
     panels = [_panel("First rows", _rows(result)), _panel("Tasks", _tasks(result.tasks))]
     if own:
         panels.append(_panel("Counters", _counters(own)))
+    bundle = ""
+    if any(item.name == FUNCTION_BUNDLE for item in result.job.shipped):
+        bundle = f'<div class="wb-note">{FUNCTION_BUNDLE} held the functions, for as long as the job ran.</div>'
     return styled(
         f"<div><b>{text(_title(result))}</b>: {text(_summary(result))}</div>"
-        f'<div class="wb-note">Output in <code>{text(result.output)}</code>. {text(_flow(result))}</div>'
+        f'<div class="wb-note">Output in <code>{text(result.output)}</code></div>'
+        f'<div class="wb-note">{text(_flow(result))}</div>'
         f'<div class="wb-panels">{"".join(panels)}</div>'
         f"<details><summary>Hadoop's counters</summary>{_counters(hadoops)}</details>"
-        f"<details><summary>The Hadoop command</summary><pre>{text(result.command)}</pre></details>"
+        f"<details><summary>The Hadoop command</summary><pre>{text(result.command)}</pre>{bundle}</details>"
     )
 
 

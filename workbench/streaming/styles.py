@@ -21,7 +21,7 @@ _CSS = """
 .wb-job .wb-flow { display: flex; gap: .6em; margin: .6em 0; overflow-x: auto }
 .wb-job .wb-flow > div { flex: 1 1 auto; min-width: 9em; max-width: 28em }
 .wb-job .wb-task { border: 1px solid #8886; border-radius: 4px; padding: .2em .4em .4em; margin-top: .4em }
-.wb-job .wb-record { margin-top: 2px; padding: 0 .3em; border-radius: 2px; tab-size: 4 }
+.wb-job .wb-record { margin-top: 2px; padding: 0 .3em; border-radius: 2px }
 .wb-job .wb-problem { border-left: 3px solid var(--jp-error-color1, #d32f2f); padding-left: .7em; margin: .6em 0 }
 """
 

@@ -114,6 +114,12 @@ def test_a_join_that_expects_the_title_first(local, check):
     assert check(tagged, careful, input=["/movies", "/ratings"], sample=10)
 
 
+def test_a_larger_sample_is_taken_when_the_first_gives_nothing(local):
+    local.fs.write_bytes("/in", b"a\n" * 6000)
+    report = local.check_job("cat", lambda key, values: (key, len(values)) if len(values) > 5500 else None, input="/in")
+    assert (report.ok, report.lines, report.notes) == (True, 6000, [])
+
+
 def test_a_job_that_always_fails_raises(check):
     with pytest.raises(JobError, match="ZeroDivisionError"):
         check(ratings, lambda key, values: 1 / 0)

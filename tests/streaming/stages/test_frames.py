@@ -6,6 +6,7 @@ from tests.streaming.stages.test_functions import rows, written
 from workbench import JobError, UsageError
 from workbench.streaming.stages import frames
 from workbench.streaming.stages.task import frames as task_frames
+from workbench.streaming.stages.task.columns import cells
 from workbench.streaming.stages.task.text import field
 
 COLUMNS = ["user", "movie", "rating"]
@@ -97,7 +98,7 @@ def test_declared_types(local):
         ("1\t2\t3\n", lambda frame: frame["stars"], r"(?s)KeyError: 'stars'.*1 rows \(user int64"),
         ("1\t2\t3\n", lambda frame: frame[["user"]], "key 'movie' is not among"),
         ("1\t2\t3\n", lambda frame: 5, "must return a DataFrame"),
-        ("1\t2\t3\n", lambda frame: frame.assign(note="a\tb"), "'note' holds"),
+        ("1\t2\t3\n", lambda frame: frame.assign(note="a\tb"), "(?s)neither a tab.*column 'note'"),
     ],
     ids=["type", "width", "exception", "key", "result", "tab"],
 )
@@ -135,4 +136,4 @@ def test_floats_are_spelled_as_function_stages_spell_them():
     random = np.random.default_rng(2)
     for exponent in range(-8, 20):
         numbers = [*(random.uniform(1, 9.9, 50) * 10.0**exponent).tolist(), 0.0, -0.0, 4.0, 10.0**exponent]
-        assert task_frames._cells(pd.Series(numbers)).to_pylist() == list(map(field, numbers))
+        assert cells(pd.Series(numbers)).to_pylist() == list(map(field, numbers))

@@ -48,7 +48,7 @@ def test_combiner_counters_side_files_and_chaining(wb, root, tmp_path):
             return {int(movie): title for movie, title in map(str.split, file)}
 
     def mapper(line):
-        print("debugging", line, end="")
+        print("debugging", line, end="", flush=True)
         fields = line.split("\t")
         if len(fields) == 3:
             yield int(fields[1]), (float(fields[2]), 1)

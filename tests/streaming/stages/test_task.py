@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workbench.streaming.stages.task import groups, reporting, steps
+from workbench.streaming.stages.task import combining, groups, reporting, steps
 from workbench.streaming.stages.task.text import KEY_END, PlainText
 from workbench.streaming.stages.task.typed import TypedText
 
@@ -77,3 +77,18 @@ def test_an_endless_mapper_is_written_as_it_goes():
 def test_a_counter_that_hadoop_would_drop_is_refused():
     with pytest.raises(ValueError, match="comma"):
         reporting.count("rows", "bad, skipped")
+
+
+@pytest.mark.parametrize("combiner", [sum, lambda values: (sum(values), len(values))])
+def test_a_combiner_that_saves_nothing_is_dropped_unless_it_changes_values(monkeypatch, combiner):
+    monkeypatch.setattr(combining, "PAIRS_HELD", 40)
+    calls = []
+
+    def counted(key, values):
+        calls.append(key)
+        return key, combiner(values)
+
+    batches = iter([([key], [1]) for key in range(100)])
+    pairs = [pair for batch in combining.combined(counted, batches) for pair in zip(*batch, strict=True)]
+    assert sorted(pairs) == [(key, combiner([1])) for key in range(100)]
+    assert (len(calls) == 1) == (combiner is sum)

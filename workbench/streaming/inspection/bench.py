@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import count, groupby
+from operator import attrgetter
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -45,6 +46,7 @@ class Bench:
         request = functions.as_steps(request)
         self.reducers = functions.reducer_count(request)
         self._runner, self._fs, self._numbers = runner, fs, count()
+        self._results: dict[str, list[list[str]]] = {}
         self._conf = functions.conf_of(request) | _ALWAYS
         stages = functions.stages_of(request) | {"feeder": "cat"}
         if not self.reducers or str(request.reducer).lower() == "aggregate":
@@ -72,6 +74,8 @@ class Bench:
         return self._on_sample(sample, self._stages["mapper"], mappers, conf)
 
     def combine(self, records: Sequence[Record]) -> list[Record]:
+        if not records:
+            return []  # Hadoop starts no combiner for none.
         conf = _READ_RECORDS | _WRITE_RECORDS
         if self._typed:
             conf |= functions.TYPED_SHUFFLE | {functions.REDUCE_SEPARATOR: KEY_END, functions.REDUCE_KEY_FIELDS: "1"}
@@ -95,30 +99,35 @@ class Bench:
             records = self._on_records(records, self._stages["describer"], None, 0, _READ_RECORDS | _WRITE_RECORDS)[0]
         return [record.partition(KEY_END)[::2] for record in records]
 
+    def forget(self) -> None:
+        """Have the next runs made afresh. Otherwise one that was made before is not made again."""
+        self._results.clear()
+
     def _on_sample(
         self, sample: Sequence[Line], mapper: Any, mappers: int | None, conf: Mapping[str, str]
     ) -> list[list[str]]:
-        paths = []
-        for path, lines in groupby(sample, lambda line: line.path):
-            self._fs.write_bytes(path, b"".join(line.data for line in lines), overwrite=True)
-            paths.append(PurePosixPath(path))
-        return self._run(conf, input=paths, mapper=mapper, reducer=None, mappers=mappers, reducers=0)
+        files = [(path, b"".join(line.data for line in lines)) for path, lines in groupby(sample, attrgetter("path"))]
+        return self._run(files, conf, mapper=mapper, reducer=None, mappers=mappers, reducers=0)
 
     def _on_records(
         self, records: Sequence[Record], mapper: Any, reducer: Any, reducers: int, conf: Mapping[str, str]
     ) -> list[list[str]]:
-        path = f"/bench/records-{next(self._numbers)}"
-        self._fs.write_bytes(path, "".join(f"{record}\n" for record in records).encode(errors="surrogateescape"))
-        conf = {**conf, "stream.map.input.ignoreKey": "true", "textinputformat.record.delimiter": "\n"}
+        files = [("/bench/records", "".join(f"{record}\n" for record in records).encode(errors="surrogateescape"))]
+        as_lines = dict.fromkeys(["stream.map.input.ignoreKey", "textinputformat.record.delimiter"])
         return self._run(
-            conf, input=path, input_format=None, mapper=mapper, reducer=reducer, mappers=1, reducers=reducers
+            files, {**conf, **as_lines}, input_format=None, mapper=mapper, reducer=reducer, mappers=1, reducers=reducers
         )
 
-    def _run(self, conf: Mapping[str, str], **changes: Any) -> list[list[str]]:
-        output = f"/bench/output-{next(self._numbers)}"
-        self._runner.stream(replace(self._request, conf=self._conf | conf, output=output, **changes))
-        parts = [self._fs.read_bytes(part.path) for part in self._fs.data_files(output)]
-        return [lines_of(part) if part else [] for part in parts]
+    def _run(self, files: list[tuple[str, bytes]], conf: Mapping[str, str | None], **changes: Any) -> list[list[str]]:
+        run = repr((files, conf, changes))
+        if run not in self._results:
+            for path, data in files:
+                self._fs.write_bytes(path, data, overwrite=True)
+            inputs, output = [PurePosixPath(path) for path, _ in files], f"/bench/output-{next(self._numbers)}"
+            request = replace(self._request, input=inputs, output=output, conf={**self._conf, **conf}, **changes)
+            parts = map(self._fs.read_bytes, self._fs.glob(f"{self._runner.stream(request)}/part-*"))
+            self._results[run] = [lines_of(part) if part else [] for part in parts]
+        return self._results[run]
 
 
 def _typed_stages(mapper: MapStep) -> dict[str, Step | None]:

@@ -17,6 +17,9 @@ from workbench.streaming.stages.functions import conf_of
 
 Run = Callable[[list[Record]], list[list[str]]]
 
+_SAMPLE_LINES = (5000, 100_000)
+"""The second is for a job that gives nothing on the first, as one with a minimum count does."""
+
 _FAULTS: dict[Kind, tuple[str, str]] = {
     "chance": (
         "The answer changes from one run to the next.",
@@ -54,11 +57,10 @@ _FAULTS: dict[Kind, tuple[str, str]] = {
 
 
 def check_job(
-    fs: FileSystem, mapper: Stage | None, reducer: Stage | None, *, sample: int = 5000, **options: Any
+    fs: FileSystem, mapper: Stage | None, reducer: Stage | None, *, sample: int | None = None, **options: Any
 ) -> CheckReport:
     request = StreamRequest(mapper=mapper, reducer=reducer, **options)
     files = sampled_files(fs, request)
-    lines = first_lines(fs, files, sample, whole_side_tables=True)
     conf = conf_of(request)
     harmless: dict[Kind, str] = {}
     if str(request.reducers or conf.get(REDUCERS)) == "1":
@@ -68,7 +70,11 @@ def check_job(
     if all(is_compressed(file.path) and not file.path.endswith(".bz2") for file in files):
         harmless["splits"] = "The job is right only because compressed files are not split."
     with open_bench(fs, request) as bench:
-        checks = _Checks(bench, lines)
+        for size in _SAMPLE_LINES if sample is None else [sample]:
+            lines = first_lines(fs, files, size, whole_side_tables=True)
+            checks = _Checks(bench, lines)
+            if checks.answer.lines or checks.answer.failure:
+                break
         found = list(checks.problems())
     notes = [harmless[problem.kind] for problem in found if problem.kind in harmless]
     if not found and not checks.answer.lines:
@@ -81,7 +87,6 @@ class _Checks:
         self._bench, self._lines = bench, lines
         self._mapped = _flat(bench.map(lines, 1))
         self._records = bench.shuffle(self._mapped, 1)[0] if bench.reducers else []
-        self._answers: dict[tuple[Record, ...], Answer] = {}
         self.answer = self._plain(self._records) if bench.reducers else Answer(self._mapped)
 
     def problems(self) -> Iterator[Problem]:
@@ -101,7 +106,9 @@ class _Checks:
         yield from filter(None, [self._splits(), *found])
 
     def _chance(self) -> Problem | None:
-        first, second = (self._whole_job(self._lines, 1) for _ in range(2))
+        first = self._whole_job(self._lines, 1)
+        self._bench.forget()
+        second = self._whole_job(self._lines, 1)
         if first.agrees_with(second):
             return None
         return _problem("chance", {"One run": first.beyond(second)[:3], "The next": second.beyond(first)[:3]})
@@ -211,14 +218,19 @@ class _Checks:
         groups = _groups(self._records, _first_column)
         suspect = next((group for group in groups if _first_column(group[0]) in differing and len(group) > 1), [])
         candidates = [suspect, [group[0] for group in groups], self._records]
-        records = smallest(candidates, lambda records: not self._plain(records).agrees_with(answer(records)))
+
+        def differ_alike(records: list[Record]) -> bool:
+            """Fewer records can bring out another fault, such as a crash in a reducer that gets none."""
+            usual, varied = self._plain(records), answer(records)
+            fails_anew = (usual.failure or varied.failure) and not (self.answer.failure or other.failure)
+            return not fails_anew and not usual.agrees_with(varied)
+
+        records = smallest(candidates, differ_alike)
         return records, answer(records)
 
     def _plain(self, records: list[Record]) -> Answer:
         """With one reducer and no combiner."""
-        if (known := tuple(records)) not in self._answers:
-            self._answers[known] = answer_of(lambda: self._bench.reduce(records, 1))
-        return self._answers[known]
+        return answer_of(lambda: self._bench.reduce(records, 1))
 
     def _whole_job(self, lines: list[Line], mappers: int) -> Answer:
         """With the values of each key in a fixed order, whichever mapper they come from."""

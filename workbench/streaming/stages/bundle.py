@@ -16,7 +16,6 @@ from pathlib import Path
 
 import cloudpickle
 
-import workbench
 from workbench.streaming.commands import FUNCTION_BUNDLE
 from workbench.streaming.stages.pickling import pickle_with_code
 from workbench.streaming.stages.task.steps import Step
@@ -28,7 +27,7 @@ _STAND_IN = "from workbench.streaming.stages.task.reporting import count, status
 _LAUNCHER = """\
 import os, sys
 found = "%d.%d" % sys.version_info[:2]
-if found != "{version}":
+if ({has_bytecode} and found != "{version}") or sys.version_info < (3, 11):
     sys.exit(
         "This job was made for Python {version}, but its tasks run Python %s (%s). Name a Python {version} with "
         "`python` in the profile or python= in the call, or write the stages as scripts." % (found, sys.executable)
@@ -49,6 +48,8 @@ def write_bundle(steps: Mapping[str, Step], folder: Path) -> Path:
     path = folder / FUNCTION_BUNDLE
     path.write_bytes(_runner())
     with zipfile.ZipFile(path, "a") as bundle:
+        version = "{}.{}".format(*sys.version_info)
+        bundle.writestr("__main__.py", _LAUNCHER.format(version=version, has_bytecode=bool(pickled.code)))
         bundle.writestr("stages.pickle", pickle.dumps(pickled.source_lines()) + pickled.data)
         sources = pickled.modules
         # A package with no `__init__.py` is found only through its folder's entry.
@@ -61,17 +62,18 @@ def write_bundle(steps: Mapping[str, Step], folder: Path) -> Path:
 
 @functools.cache
 def _runner() -> bytes:
-    ours, theirs = Path(workbench.__file__).parent, Path(cloudpickle.__file__).parent
+    ours, theirs = Path(__file__).parents[2], Path(cloudpickle.__file__).parent
     files = [*(file for pattern in SHIPPED_MODULES for file in ours.glob(pattern)), *theirs.glob("*.py")]
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as bundle:
-        bundle.writestr("__main__.py", _LAUNCHER.format(version="{}.{}".format(*sys.version_info)))
         bundle.writestr("workbench/__init__.py", _STAND_IN)
         for package in ("storage", "streaming", "streaming/stages"):
             bundle.writestr(f"workbench/{package}/__init__.py", "")
         for file in files:
             root = ours if file.is_relative_to(ours) else theirs
-            bundle.writestr(f"{file.relative_to(root.parent)}c", _compiled(file))
+            name = file.relative_to(root.parent)
+            bundle.writestr(str(name), file.read_bytes())
+            bundle.writestr(f"{name}c", _compiled(file))
     return buffer.getvalue()
 
 

@@ -27,7 +27,9 @@ from workbench.streaming.stages.task.text import NULL
 
 _MIN_SPLIT = "mapreduce.input.fileinputformat.split.minsize"
 _SPLIT_BYTES = 128 * MIB
-_BUCKET_BYTES = 64 * MIB
+_BUCKET_BYTES = 16 * MIB
+"""Of input. pandas groups and sorts fastest what fits the processor's cache."""
+_MOST_BUCKETS = 31**3
 _USUAL_COMPRESSION = 5
 _SAMPLED_FILES, _SAMPLED_LINES = 4, 1000
 _SPELLINGS = {pa.int64(): INTEGER, pa.float64(): NUMBER, pa.bool_(): "^(True|False|true|false)$"}
@@ -62,7 +64,7 @@ def frame_request(
     reading = _columns(columns, _names(usecols), separator, _sample(fs, files))
     if mapper is None and (unknown := [name for name in key if name not in reading.used]):
         raise UsageError(f"The key {unknown[0]!r} is not among the columns: {reading.used}.")
-    buckets = _bucket_labels(reducers * math.ceil((size or 1) / _BUCKET_BYTES / reducers)) if reducer else []
+    buckets = _bucket_labels(size, reducers) if reducer else []
 
     conf = conf_of(request)
     defaults = {JOB_NAME: ", ".join(name_of(function) for function in functions.values() if function) or "frames"}
@@ -86,8 +88,11 @@ def _names(names: Names | Mapping[str, Any]) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
-def _bucket_labels(count: int) -> list[bytes]:
+def _bucket_labels(size: int, reducers: int) -> list[bytes]:
     """Numbers in base 31, whose Hadoop hashes are consecutive, so that the reducers get equal shares."""
+    wanted = size / _BUCKET_BYTES
+    # Every mapper writes to every bucket, so past some dozens they grow in size rather than in number.
+    count = min(reducers * math.ceil(max(1, min(wanted, 48), wanted / 16) / reducers), _MOST_BUCKETS)
     return [bytes(ord("A") + number // 31**place % 31 for place in (2, 1, 0)) for number in range(count)]
 
 
@@ -95,7 +100,8 @@ def _sample(fs: FileSystem, files: Sequence[FileStatus]) -> list[str]:
     sample: list[str] = []
     for file in islice((file for file in files if file.size), _SAMPLED_FILES):
         with closing(fs.lines(file.path)) as lines:
-            sample += (line.decode("utf-8-sig", "replace").rstrip("\r\n") for line in islice(lines, _SAMPLED_LINES))
+            records = (record for line in lines for record in line.splitlines())
+            sample += (record.decode("utf-8-sig", "replace") for record in islice(records, _SAMPLED_LINES))
     return sample
 
 

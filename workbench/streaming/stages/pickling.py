@@ -75,11 +75,14 @@ class _Pickler(cloudpickle.Pickler):
             return marshal.loads, (marshal.dumps(obj),)  # cloudpickle would drop the file name.
         if isinstance(obj, _CachedFunction) and _is_users(obj.__module__):
             return cached, (obj.__wrapped__, obj.cache_parameters())  # type: ignore[attr-defined]
+        if isinstance(obj, ModuleType) and _stays_here(obj.__name__):
+            # cloudpickle would import `workbench.session` for any function that has both those words in it.
+            return ModuleType, (obj.__name__,)
         if isinstance(obj, ModuleType | FunctionType | type):
             name = obj.__name__ if isinstance(obj, ModuleType) else obj.__module__
             if name != "__main__" and _is_users(name):
                 self._on_local_module(sys.modules[name])
-        elif (home := type(obj).__module__).startswith("workbench.") and not home.startswith(_TASK_PACKAGE):
+        elif _stays_here(type(obj).__module__):
             raise TypeError(f"it uses a {type(obj).__name__}, which only this session can use")
         reduced = super().reducer_override(obj)
         if reduced is not NotImplemented and isinstance(obj, type):
@@ -162,6 +165,10 @@ def _local_file(name: str, path: list[str] | None = None) -> Path | None:
             if file.is_file():
                 return file.absolute() if _is_local(str(file)) else None
     return None
+
+
+def _stays_here(module_name: str) -> bool:
+    return module_name.startswith("workbench.") and not module_name.startswith(_TASK_PACKAGE)
 
 
 def _is_users(module_name: str | None) -> bool:

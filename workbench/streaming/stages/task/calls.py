@@ -98,6 +98,9 @@ def _returned(function: Function, calls: Iterable[tuple[Any, ...]]) -> Iterator[
 
 
 def _is_pair(result: object) -> bool:
+    """As against a collection of pairs."""
+    if isinstance(result, list) and len(result) == 2:
+        return not all(isinstance(item, tuple | list) for item in result)
     return isinstance(result, tuple) and len(result) == 2
 
 

@@ -1,37 +1,33 @@
 """Stages that take and give DataFrames.
 
-Between them travel pickled frames, in base64, each under the label of a bucket. All rows with one key are in the
+Between them travel pickled frames, each under the label of a bucket. All rows with one key are in the
 same bucket, so Hadoop has only a few lines to sort, and a reducer's frame is made of whole buckets.
 """
 
 import binascii
+import gc
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from workbench.errors import DataError
 from workbench.limits import MIB
-from workbench.storage.delimited import to_text
 from workbench.streaming.stages.task import keys
 from workbench.streaming.stages.task.calls import Function
-from workbench.streaming.stages.task.columns import Columns
+from workbench.streaming.stages.task.columns import Columns, as_lines, is_text
 from workbench.streaming.stages.task.failure import Misuse, RecordFailure, brief
 from workbench.streaming.stages.task.objects import dumps
 from workbench.streaming.stages.task.reporting import adjust_task_counter
 from workbench.streaming.stages.task.steps import Step, chunks
-from workbench.streaming.stages.task.text import NULL, field
 
 _MAPPED_BYTES = 16 * MIB
-_REDUCED_BYTES = 64 * MIB
+_GATHERED_BYTES = 8 * MIB
 _LINE_BYTES = 4 * MIB
-_ROWS_WRITTEN_AT_ONCE = 250_000
+_LINE_END_MASK = 0x10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +41,15 @@ class FrameMapStep(Step):
     """Their labels. Empty where no reducer follows, and the rows are written as text."""
 
     def __call__(self, source: BinaryIO) -> Iterator[bytes]:
+        if not self.buckets:
+            for frame in self._mapped(source):
+                yield from as_lines(frame[[*self.key, *frame.columns.drop(self.key)]] if self.key else frame)
+            return
+        # Small results, such as sums, are gathered first: each piece of each bucket costs about a millisecond.
+        for frames in _gathered(([frame], _size(frame)) for frame in self._mapped(source)):
+            yield from self._bucket_lines(pd.concat(frames, ignore_index=True))
+
+    def _mapped(self, source: BinaryIO) -> Iterator[pd.DataFrame]:
         for chunk in chunks(source, _MAPPED_BYTES):
             frame = self.columns.read(chunk)
             for role, function in [("mapper", self.mapper), ("combiner", self.combiner)]:
@@ -52,7 +57,7 @@ class FrameMapStep(Step):
                     frame = _apply(function, frame, role)
                     self._check_key(frame, role)
             if len(frame):
-                yield from self._bucket_lines(frame) if self.buckets else _text(frame, self.key)
+                yield frame
 
     def _check_key(self, frame: pd.DataFrame, role: str) -> None:
         if len(frame) and (missing := [name for name in self.key if name not in frame.columns]):
@@ -63,8 +68,7 @@ class FrameMapStep(Step):
         for label, rows in zip(self.buckets, _partition(frame, self.key, len(self.buckets)), strict=True):
             for piece in _pickles(rows):
                 adjust_task_counter("MAP_OUTPUT_RECORDS", -1)
-                yield label + b"\t"
-                yield binascii.b2a_base64(piece)
+                yield from (label, b"\t", *_without_line_ends(piece), b"\n")
 
 
 @dataclass(frozen=True)
@@ -72,14 +76,14 @@ class FrameReduceStep(Step):
     reducer: Function
 
     def __call__(self, source: BinaryIO) -> Iterator[bytes]:
-        for pieces in _whole_buckets(source):
+        for pieces in _gathered(_buckets(source)):
             frame = pd.concat(pieces, ignore_index=True)
             adjust_task_counter("REDUCE_INPUT_RECORDS", len(frame) - len(pieces))
-            pieces.clear()
-            yield from _text(_apply(self.reducer, frame, "reducer"), key=[])
+            yield from as_lines(_apply(self.reducer, frame, "reducer"))
 
 
 def _apply(function: Function, frame: pd.DataFrame, role: str) -> pd.DataFrame:
+    gc.collect()  # Earlier frames may be caught in cycles, and are too few to set it off themselves.
     try:
         return _as_frame(function(frame), role)
     except (Exception, SystemExit) as error:
@@ -103,7 +107,6 @@ def _as_frame(result: Any, role: str) -> pd.DataFrame:
 
 
 def _partition(frame: pd.DataFrame, key: list[str], buckets: int) -> Iterator[pd.DataFrame]:
-    frame = frame.reset_index(drop=True)
     if buckets == 1:
         yield frame
         return
@@ -122,7 +125,7 @@ def _hashes(column: pd.Series) -> np.ndarray:
         return pd.util.hash_array(np.nan_to_num(column.to_numpy("float64", na_value=np.nan)) + 0.0)
     codes, distinct = pd.factorize(column)
     values = distinct.to_numpy(object)
-    if isinstance(distinct.dtype, pd.StringDtype):
+    if is_text(distinct.dtype):
         hashes = pd.util.hash_array(values, categorize=False)
     else:
         texts = np.array([value if isinstance(value, str) else keys.label(value) for value in values], object)
@@ -135,52 +138,48 @@ def _hashes(column: pd.Series) -> np.ndarray:
 
 def _pickles(frame: pd.DataFrame) -> Iterator[bytes]:
     if len(frame):
-        pieces = 1 + frame.memory_usage(deep=True).sum() // _LINE_BYTES
+        pieces = 1 + _size(frame) // _LINE_BYTES
         if pieces == 1:
             yield dumps(frame)
         else:
             # `take` copies, where a slice of Arrow strings would be pickled with all its neighbours.
-            yield from (dumps(frame.take(rows)) for rows in np.array_split(range(len(frame)), pieces) if len(rows))
+            yield from (dumps(frame.take(rows)) for rows in np.array_split(np.arange(len(frame)), pieces) if len(rows))
 
 
-def _whole_buckets(source: BinaryIO) -> Iterator[list[pd.DataFrame]]:
-    pieces, size = [], 0
-    for _, lines in groupby((line.partition(b"\t") for line in source), lambda parts: parts[0]):
-        for _, _, encoded in lines:
-            pieces.append(pickle.loads(binascii.a2b_base64(encoded)))
-            size += len(encoded)
-        if size >= _REDUCED_BYTES:
-            yield pieces
-            pieces, size = [], 0
-    if pieces:
-        yield pieces
+def _without_line_ends(data: bytes) -> list[Any]:
+    """Where the CR and LF bytes are, a tab, and the data with those changed. Base64 would take five times as long."""
+    octets = np.frombuffer(data, np.uint8).copy()
+    places = np.flatnonzero((octets == ord("\n")) | (octets == ord("\r"))).astype("<u4")
+    octets[places] ^= _LINE_END_MASK
+    return [binascii.b2a_base64(places.data, newline=False), b"\t", octets.data]
 
 
-def _text(frame: pd.DataFrame, key: list[str]) -> Iterator[bytes]:
-    """Rows as lines. With a `key`, its columns come first, for Hadoop to sort by."""
-    if key:
-        frame = frame[[*key, *(name for name in frame if name not in key)]]
-    for start in range(0, len(frame), _ROWS_WRITTEN_AT_ONCE):
-        rows = frame.iloc[start : start + _ROWS_WRITTEN_AT_ONCE]
-        table = pa.table([_cells(column) for _, column in rows.items()], names=list(map(str, rows.columns)))
-        try:
-            yield to_text(table)
-        except DataError as error:
-            raise Misuse(str(error)) from None
+def _restored(line: bytes) -> pd.DataFrame:
+    start = line.index(b"\t") + 1
+    end = line.index(b"\t", start)
+    octets = np.frombuffer(line, np.uint8)[end + 1 :].copy()
+    octets[np.frombuffer(binascii.a2b_base64(line[start:end]), "<u4")] ^= _LINE_END_MASK
+    return pickle.loads(octets.data)
 
 
-def _cells(column: pd.Series) -> pa.Array:
-    """Spelled as a function stage's values are."""
-    if column.dtype.kind in "iu" or isinstance(column.dtype, pd.StringDtype):
-        return pa.array(column)
-    if column.dtype.kind == "f":
-        numbers = pa.array(column, from_pandas=True)
-        magnitudes = np.abs(column.to_numpy("float64", na_value=np.nan))
-        # Outside this range Arrow and Python differ over exponents.
-        if not (((magnitudes < 1e-4) & (magnitudes > 0)) | (magnitudes >= 1e10)).any():
-            texts = numbers.cast(pa.string())
-            return pc.if_else(pc.equal(pc.floor(numbers), numbers), pc.binary_join_element_wise(texts, "0", "."), texts)
-    if column.dtype.kind == "f" or column.dtype == object:
-        return pa.array(list(map(field, column)), pa.string())
-    codes, distinct = pd.factorize(column)
-    return pa.array([*map(field, distinct), NULL], pa.string()).take(codes % (len(distinct) + 1))
+def _buckets(source: BinaryIO) -> Iterator[tuple[list[pd.DataFrame], int]]:
+    for _, lines in groupby(source, lambda line: line[: line.index(b"\t")]):
+        sized = [(_restored(line), len(line)) for line in lines]
+        yield [frame for frame, _ in sized], sum(size for _, size in sized)
+
+
+def _gathered(batches: Iterable[tuple[list[pd.DataFrame], int]]) -> Iterator[list[pd.DataFrame]]:
+    """Takes frames with their size in bytes, and keeps those that came together together."""
+    gathered, total = [], 0
+    for frames, size in batches:
+        gathered += frames
+        total += size
+        if total >= _GATHERED_BYTES:
+            yield gathered
+            gathered, total = [], 0
+    if gathered:
+        yield gathered
+
+
+def _size(frame: pd.DataFrame) -> int:
+    return int(frame.memory_usage(deep=True).sum())

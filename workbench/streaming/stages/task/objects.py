@@ -32,7 +32,7 @@ def cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Callable
 def dumps(value: object) -> bytes:
     if not travelling_classes:
         try:
-            return pickle.dumps(value)
+            return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
         except (pickle.PicklingError, AttributeError, TypeError):
             pass  # Such as a defaultdict with a lambda, for which the slower pickler has a way.
     buffer = io.BytesIO()

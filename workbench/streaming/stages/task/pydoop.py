@@ -92,7 +92,7 @@ class Script:
         return os.path.splitext(self.file)[0]
 
     def load(self) -> ModuleType:
-        """By path, and under a name of its own: the file may be called `string.py` or `word-count`."""
+        """By path, and under a name of its own: the file may be called `word-count`."""
         sys.path[1:1] = map(os.path.abspath, self.python_zips)
         loader = importlib.machinery.SourceFileLoader("pydoop_script", os.path.abspath(self.file))
         module = sys.modules[loader.name] = ModuleType(loader.name)

@@ -1,12 +1,13 @@
 """Counters and status from inside a function stage, by Hadoop Streaming's `reporter:` lines."""
 
 import operator
-import sys
+import os
 import time
 
 _SECONDS_BETWEEN_REPORTS = 1.0
+_OUTSIDE_A_TASK = float("inf")
 _unreported: dict[tuple[str, str], int] = {}
-_next_report = float("inf")
+_next_report = _OUTSIDE_A_TASK
 
 
 def count(group: str, name: str, amount: int = 1) -> None:
@@ -21,7 +22,8 @@ def count(group: str, name: str, amount: int = 1) -> None:
 
 def status(text: object) -> None:
     """Set the task's status, which also tells Hadoop that a slow task is alive."""
-    _report("status:" + " ".join(str(text).splitlines()))
+    if _next_report != _OUTSIDE_A_TASK:
+        _report("status:" + " ".join(str(text).splitlines()))
 
 
 def adjust_task_counter(name: str, amount: int) -> None:
@@ -38,4 +40,4 @@ def report_counters() -> None:
 
 
 def _report(text: str) -> None:
-    sys.stderr.write(f"reporter:{text}\n")
+    os.write(2, f"reporter:{text}\n".encode(errors="backslashreplace"))

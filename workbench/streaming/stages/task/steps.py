@@ -1,19 +1,18 @@
 """What a mapper's or a reducer's process does with its standard input and output."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO, Protocol
 
 from workbench.streaming.stages.task import calls
 from workbench.streaming.stages.task.calls import Function, Pairs
+from workbench.streaming.stages.task.combining import combined
 from workbench.streaming.stages.task.failure import Misuse, RecordFailure, brief
 from workbench.streaming.stages.task.groups import Decoder, grouped
-from workbench.streaming.stages.task.reporting import adjust_task_counter
 from workbench.streaming.stages.task.text import lines_of
 
 _CHUNK_BYTES = 64 * 1024
-_COMBINED_AT_ONCE = 500_000
 
 
 class Step(ABC):
@@ -44,7 +43,7 @@ class MapStep(Step):
                 yield from calls.mapped(self.mapper, lines)
 
         try:
-            yield from map(self.writes.encode, _combined(self.combiner, mapped()) if self.combiner else mapped())
+            yield from map(self.writes.encode, combined(self.combiner, mapped()) if self.combiner else mapped())
         except Misuse:
             self._find_unwritable(lines)
             raise
@@ -87,28 +86,3 @@ def chunks(source: BinaryIO, size: int = _CHUNK_BYTES) -> Iterator[bytes]:
     """Whole lines, about `size` bytes at a time."""
     while data := source.read(size):
         yield data if data.endswith(b"\n") else data + source.readline()
-
-
-def _combined(combiner: Function, batches: Iterable[Pairs]) -> Iterator[Pairs]:
-    groups, held = calls.new_groups(), 0
-
-    def combine() -> Iterator[Pairs]:
-        given = 0
-        for pairs in calls.reduced(combiner, list(groups), list(groups.values()), "combiner"):
-            given += len(pairs[0])
-            yield pairs
-        groups.clear()
-        adjust_task_counter("COMBINE_INPUT_RECORDS", held)
-        adjust_task_counter("COMBINE_OUTPUT_RECORDS", given)
-        adjust_task_counter("MAP_OUTPUT_RECORDS", held - given)
-
-    for pairs in batches:
-        if not calls.are_hashable(pairs[0]):
-            yield pairs
-            continue
-        calls.add_to_groups(groups, pairs)
-        held += len(pairs[0])
-        if held >= _COMBINED_AT_ONCE:
-            yield from combine()
-            held = 0
-    yield from combine()
