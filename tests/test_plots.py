@@ -28,7 +28,7 @@ def texts(chart):
 @pytest.mark.parametrize("kind", CHARTS)
 def test_text_is_drawn_as_written(kind):
     chart = CHARTS[kind](FRAME)
-    assert chart.png().startswith(b"\x89PNG")  # As a formula, the title would not even parse.
+    assert chart.image().startswith(b"\x89PNG")  # As a formula, the title would not even parse.
     assert set(TEXT.values()) <= texts(chart)
     assert not any("mathdefault" in text for text in texts(chart))
     assert chart.alt.startswith(TITLES[0])
@@ -48,10 +48,21 @@ def test_bars_start_at_zero_and_keep_the_frames_order():
     assert chart.axes.yaxis_inverted()
 
 
+def test_letters_that_the_font_lacks_are_left_to_the_browser():
+    assert list(CHARTS["bars"](FRAME)._repr_mimebundle_()[0]) == ["image/png"]
+    shown, _ = CHARTS["bars"](FRAME.assign(label="七人の侍 <1>"))._repr_mimebundle_()
+    assert ">七人の侍 &lt;1&gt;</text>" in shown["image/svg+xml"]
+
+
+def test_a_note_sits_at_its_row():
+    chart = plots.lines(FRAME.set_index("label"), "x", "y", ylabel="y", notes={TITLES[2]: "$low$"}, **TEXT)
+    assert [(note.get_text(), note.xy) for note in chart.axes.texts] == [("$low$", (100, 1.5))]
+
+
 def test_rows_that_do_not_fit_are_flagged_and_long_labels_stay_inside():
     frame = pd.DataFrame({"label": ["A very long title " * 9] * 40, "y": 1.0})
     chart = CHARTS["bars"](frame)
-    chart.png()
+    chart.image()
     assert "the first 30 of 40 rows" in chart.axes.get_xlabel()
     assert chart.axes.get_position().width > 0.4
     assert all(label.get_window_extent().x0 >= 0 for label in chart.axes.get_yticklabels())

@@ -4,34 +4,57 @@ Each function takes a DataFrame and column names, and returns a `Chart` that a n
 the frame's order. Text is drawn as written: a pair of dollar signs is not a formula.
 """
 
+import base64
 import io
-import math
 import os
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib import font_manager, ticker
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, PINK, GREY, INK = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#767676", "#1f2328"
 _COLOURS, _MARKERS, _DASHES = (BLUE, ORANGE, GREEN, PINK), "osD^", ("-", "--", "-.", ":")
-_FALLBACK_FONTS = ("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Hiragino Sans", "Arial Unicode MS")
 
 _WIDTH = 6.4  # inches: narrow enough that the text can be read on a phone
 _DOTS_PER_INCH = 200
 _TITLE_CHARACTERS = 54
-_LABEL_CHARACTERS = 36
+_LABEL_CHARACTERS = 32
 _MOST_ROWS = 30
+
+STYLE: dict[Any, Any] = {
+    "font.family": "sans-serif",
+    "font.size": 11,
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "text.color": INK,
+    "figure.facecolor": "white",
+    "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.08,
+    "axes.facecolor": "white",
+    "axes.prop_cycle": cycler(color=_COLOURS),
+    "axes.edgecolor": GREY,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "date.converter": "concise",
+    "grid.color": "#e4e4e4",
+    "legend.frameon": False,
+    "legend.fontsize": 10,
+}
 
 
 @dataclass
@@ -42,14 +65,13 @@ class Chart:
     axes: Axes
     alt: str
 
-    def png(self) -> bytes:
-        image = io.BytesIO()
-        self.save(image)
-        return image.getvalue()
+    def save(self, path: str | os.PathLike[str] | io.BytesIO, format: str | None = None) -> None:
+        with mpl.rc_context(STYLE):
+            self.figure.savefig(path, dpi="figure", format=format)
 
-    def save(self, path: str | os.PathLike[str] | io.BytesIO) -> None:
-        with mpl.rc_context(style()):
-            self.figure.savefig(path, dpi="figure")
+    def image(self, format: str = "png") -> bytes:
+        self.save(content := io.BytesIO(), format)
+        return content.getvalue()
 
     def show(self) -> None:
         """Display the chart from anywhere but a cell's last line, where it shows by itself."""
@@ -57,43 +79,21 @@ class Chart:
 
         display(self)
 
-    def _repr_png_(self) -> tuple[bytes, dict[str, object]]:
-        return self.png(), {"alt": self.alt, "width": round(_WIDTH * _DOTS_PER_INCH / 2)}
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, object]]:
+        """A PNG, unless our font lacks some letter. In an SVG the reader's browser draws the text, in any script."""
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            kind, content = "image/png", base64.b64encode(self.image("png"))
+            if any("missing from" in str(warning.message) for warning in caught):
+                kind, content = "image/svg+xml", self.image("svg")
+        return {kind: content.decode()}, {kind: {"alt": self.alt, "width": round(_WIDTH * _DOTS_PER_INCH / 2)}}
 
     def __repr__(self) -> str:
         return self.alt
 
 
-@cache
-def style() -> dict[Any, Any]:
-    """Matplotlib settings."""
-    installed = set(font_manager.get_font_names())
-    return {
-        "font.family": ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)],
-        "font.size": 11,
-        "text.parse_math": False,
-        "text.color": INK,
-        "figure.facecolor": "white",
-        "figure.constrained_layout.use": True,
-        "figure.constrained_layout.h_pad": 0.08,
-        "figure.constrained_layout.w_pad": 0.08,
-        "axes.facecolor": "white",
-        "axes.prop_cycle": mpl.rcsetup.cycler(color=_COLOURS),
-        "axes.edgecolor": GREY,
-        "axes.axisbelow": True,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.formatter.useoffset": False,
-        "date.converter": "concise",
-        "grid.color": "#e4e4e4",
-        "legend.frameon": False,
-        "legend.fontsize": 10,
-    }
-
-
 def use_style() -> None:
     """Give the same look to what pandas and pyplot draw from now on."""
-    mpl.rcParams.update(style())
+    mpl.rcParams.update(STYLE)
 
 
 def bars(frame: pd.DataFrame, label: str, value: str, *, title: str, xlabel: str, number_format: str = ",.0f") -> Chart:
@@ -130,6 +130,7 @@ def intervals(
         marks = chart.axes.plot(values, rows, "o", color=BLUE, markersize=7)
         if beside:
             marks += chart.axes.plot(_numbers(shown[beside]), rows, "D", color=ORANGE, fillstyle="none", mew=1.5)
+        chart.axes.grid(axis="x")
         if legend:
             chart.figure.legend(marks, legend, loc="outside lower center", ncols=2)
         _label_rows(chart.axes, frame[label], xlabel)
@@ -146,14 +147,24 @@ def lines(
     ylabel: str,
     from_zero: bool = False,
     log: bool = False,
+    notes: Mapping[Hashable, str] | None = None,
 ) -> Chart:
-    """A line for each `y` column; a mapping gives their names for the legend. `log` applies to both axes."""
+    """A line for each `y` column; a mapping gives their names for the legend.
+
+    `log` applies to both axes. `notes` labels points of the first line, by the index of their rows.
+    """
     names = dict(y) if isinstance(y, Mapping) else {column: column for column in ([y] if isinstance(y, str) else y)}
     with _chart(title, 3.8, f"Line chart of {ylabel} by {xlabel}.") as chart:
         for index, (column, name) in enumerate(names.items()):
-            marker = _MARKERS[index % len(_MARKERS)] if len(frame) <= 40 else ""
-            look = {"marker": marker, "markersize": 5, "linestyle": _DASHES[index % len(_DASHES)]}
+            marker = _MARKERS[index % len(_MARKERS)] if len(frame) <= 150 else ""  # A point between gaps needs one.
+            look: dict[str, Any] = {
+                "marker": marker,
+                "markersize": 5 if len(frame) <= 40 else 2.5,
+                "linestyle": _DASHES[index % len(_DASHES)],
+            }
             chart.axes.plot(_positions(frame[x]), _numbers(frame[column]), label=name, linewidth=2, **look)
+        for row, note in (notes or {}).items():
+            _note_point(chart.axes, _positions(frame[x])[frame.index.get_loc(row)], frame[next(iter(names))], row, note)
         if len(names) > 1:
             chart.axes.legend()
         _label_axes(chart.axes, frame[x], xlabel, ylabel, log_x=log, log_y=log)
@@ -183,22 +194,23 @@ def scatter(
     highlight: Mapping[str, pd.DataFrame] | None = None,
 ) -> Chart:
     """A faint dot for each row. `highlight` names groups of rows that get a marker of their own."""
-    with _chart(title, 4.2, f"Scatter plot of {ylabel} against {xlabel}.") as chart:
+    with _chart(title, 4.4, f"Scatter plot of {ylabel} against {xlabel}.") as chart:
         chart.axes.plot(_numbers(frame[x]), _numbers(frame[y]), ".", color=GREY, alpha=0.25, markersize=5, mew=0)
         for index, (name, rows) in enumerate((highlight or {}).items()):
             marker = _MARKERS[index % len(_MARKERS)]
             chart.axes.plot(_numbers(rows[x]), _numbers(rows[y]), marker, label=name, markersize=7, mec="white")
         if highlight:
-            chart.axes.legend(loc="lower right")
+            chart.figure.legend(loc="outside lower center", ncols=2)
         _label_axes(chart.axes, frame[x], xlabel, ylabel, log_x=log_x)
     return chart
 
 
 def heatmap(grid: pd.DataFrame, *, title: str, xlabel: str, ylabel: str, scale: str) -> Chart:
-    """A cell for each value of `grid`, darker when larger. `scale` names the quantity; missing cells are blank."""
+    """A cell for each value of `grid`, darker when larger. `scale` names the quantity; missing cells are grey."""
     with _chart(title, 6.4, f"Heat map of {scale}, by {ylabel} and {xlabel}.") as chart:
         if not grid.empty:
-            image = chart.axes.imshow(_numbers(grid), cmap="viridis_r", vmin=0, aspect="auto")
+            image = chart.axes.imshow(_numbers(grid), cmap="Blues", vmin=0, aspect="auto")
+            chart.axes.set_facecolor("#c9c9c9")
             chart.figure.colorbar(image, label=scale, shrink=0.8)
         chart.axes.set_xticks(range(grid.shape[1]), map(_short, grid.columns), rotation=90, fontsize=10)
         chart.axes.set_yticks(range(grid.shape[0]), map(_short, grid.index), fontsize=10)
@@ -209,7 +221,7 @@ def heatmap(grid: pd.DataFrame, *, title: str, xlabel: str, ylabel: str, scale: 
 @contextmanager
 def _chart(title: str, height: float, description: str) -> Iterator[Chart]:
     heading = textwrap.wrap(title, _TITLE_CHARACTERS)
-    with mpl.rc_context(style()):
+    with mpl.rc_context(STYLE):
         figure = Figure(figsize=(_WIDTH, height + 0.22 * len(heading)), dpi=_DOTS_PER_INCH)
         figure.suptitle("\n".join(heading), x=0.012, ha="left", fontsize=12.5, fontweight="bold")
         chart = Chart(figure, figure.add_subplot(), f"{title}. {description}")
@@ -233,11 +245,10 @@ def _label_rows(axes: Axes, labels: pd.Series, xlabel: str) -> None:
     axes.set_ylim(max(len(shown), 1) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
-    axes.grid(axis="x")
     axes.locator_params(axis="x", nbins=5)
     _plain_numbers(axes.xaxis)
     cut = f"\n(the first {len(shown)} of {len(labels):,} rows)" if len(labels) > len(shown) else ""
-    axes.set_xlabel(textwrap.fill(xlabel, _LABEL_CHARACTERS + 6) + cut)
+    axes.set_xlabel(textwrap.fill(xlabel, _LABEL_CHARACTERS + 12) + cut)
 
 
 def _label_axes(axes: Axes, x: pd.Series, xlabel: str, ylabel: str, log_x: bool = False, log_y: bool = False) -> None:
@@ -256,6 +267,15 @@ def _label_axes(axes: Axes, x: pd.Series, xlabel: str, ylabel: str, log_x: bool 
     _plain_numbers(axes.yaxis)
 
 
+def _note_point(axes: Axes, x: Any, values: pd.Series, row: Hashable, note: str) -> None:
+    """Above the point, unless it is the lowest."""
+    y = float(values.loc[row])
+    rise = -10 if y == values.min() else 10
+    axes.plot(x, y, "o", color=INK, markersize=6)
+    axes.annotate(note, (x, y), (-2, rise), textcoords="offset points", ha="right", va="center", fontweight="bold")
+    axes.margins(y=0.1)
+
+
 def _plain_numbers(axis: Axis) -> None:
     """Matplotlib would write large numbers and logarithmic ticks as formulas."""
     axis.set_major_formatter(lambda number, _: _compact(number))
@@ -271,9 +291,7 @@ def _compact(number: float) -> str:
 
 def _short(label: object) -> str:
     """At most two lines."""
-    text = str(label)
-    width = min(_LABEL_CHARACTERS, max(_LABEL_CHARACTERS - 6, math.ceil(len(text) / 2) + 4))
-    return textwrap.fill(text, width, max_lines=2, placeholder="…")
+    return textwrap.fill(str(label), _LABEL_CHARACTERS, max_lines=2, placeholder="…")
 
 
 def _pairs(labels: pd.Series, values: Sequence[str]) -> str:

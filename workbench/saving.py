@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 REPORT_DIR_VARIABLE = "WORKBENCH_REPORT_DIR"
 FACTS_FILE = ".facts.jsonl"
 
-_ROWS_SHOWN_WHOLE = 30
+_ROWS_SHOWN_WHOLE = 60
 _ROWS_SHOWN_OF_MORE = 10
 _TABLE_NAME = re.compile(r"(?!\.)[^/\\\x00-\x1f]+")
 FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
@@ -128,7 +128,7 @@ def _printed(column: pd.Series) -> list[str]:
     if pd.api.types.is_integer_dtype(column):
         number_format = separator
     elif pd.api.types.is_float_dtype(column):
-        number_format = separator + _precision(column.dropna().tolist())
+        number_format = "z" + separator + _precision(column.dropna().tolist())
     return ["–" if gap else format(value, number_format) for value, gap in zip(values, column.isna(), strict=True)]
 
 

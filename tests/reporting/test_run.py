@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from tests.reporting.drafts import contents, is_gone, printed, run_record, started, wait_until, write_notebook
-from workbench import ReportError
+from workbench import ReportError, limits
 from workbench.reporting import folders
 from workbench.reporting.notebooks import read_notebook
 from workbench.reporting.run import Run, run_all
@@ -142,17 +142,21 @@ def test_a_signal_leaves_the_old_report_and_no_process(report, tmp_path, number)
     assert not hidden(tmp_path)
 
 
-def test_sigterm_stops_the_running_job(wb, root, tmp_path):
+@pytest.mark.parametrize(
+    "work",
+    [
+        "wb.stream('sh slow.sh', input=root, files=['slow.sh'])",
+        """wb.sql("ADD FILE slow.sh; SELECT TRANSFORM(1) USING 'sh slow.sh' AS a")""",
+    ],
+    ids=["job", "query"],
+)
+def test_sigterm_stops_the_running_work(wb, root, tmp_path, work):
     wb.fs.write_bytes(f"{root}/in", b"a\n")
-    (tmp_path / "slow.sh").write_text(
-        f"echo $$ > {tmp_path}/pid.new; mv {tmp_path}/pid.new {tmp_path}/pid; exec sleep 600\n"
-    )
-    write_notebook(
-        tmp_path / "a.ipynb",
-        f"import workbench\nworkbench.connect().stream('sh slow.sh', input='{root}/in', files=['slow.sh'])",
-    )
+    (tmp_path / "slow.sh").write_text(f"cd {tmp_path}; echo $$ > pid.new; mv pid.new pid; exec sleep 600\n")
+    write_notebook(tmp_path / "a.ipynb", f"import workbench\nwb, root = workbench.connect(), {root!r}", work)
     with started("a.ipynb", cwd=tmp_path) as process:
         wait_until(lambda: (tmp_path / "pid").exists() or process.poll() is not None, 400)
+        assert process.poll() is None, process.stderr.read()
         task = psutil.Process(int((tmp_path / "pid").read_text()))
         process.terminate()
         assert process.wait(120) == 128 + signal.SIGTERM
@@ -160,9 +164,16 @@ def test_sigterm_stops_the_running_job(wb, root, tmp_path):
     wait_until(lambda: is_gone(task))
 
 
-def test_a_full_disk_leaves_the_old_report(report, cli, tmp_path):
-    notebook = write_notebook(tmp_path / "a.ipynb", "print('x' * size)", parameters="size = 1")
-    report(notebook)
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "print('x' * size)",
+        "import pandas, workbench.saving\nworkbench.saving.save(pandas.DataFrame({'a': range(size)}), 'a')",
+    ],
+    ids=["page", "table"],
+)
+def test_a_full_disk_leaves_the_old_report(report, cli, tmp_path, cell):
+    report(write_notebook(tmp_path / "a.ipynb", cell, parameters="size = 1"))
     good = contents(tmp_path / "out")
 
     def limit_file_size():
@@ -172,6 +183,21 @@ def test_a_full_disk_leaves_the_old_report(report, cli, tmp_path):
     assert "File too large" in done.stderr and "Traceback" not in done.stderr
     assert contents(tmp_path / "out") == good
     assert not hidden(tmp_path)
+
+
+def test_a_cell_that_prints_without_end_is_stopped(report, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "REPORT_OUTPUT_BYTES", limits.MIB)
+    outcome = report(write_notebook(tmp_path / "a.ipynb", "while True: print('x' * 1000, flush=True)"))
+    assert "Cell 1 failed" in outcome.error and "over 1 MiB" in outcome.error
+    assert (tmp_path / "out.failed" / "notebook.ipynb").stat().st_size < 2 * limits.MIB
+
+
+def test_modules_and_permissions_are_the_users(report, tmp_path):
+    (tmp_path / "out").mkdir(0o700)
+    (tmp_path / "helpers.py").write_text("print('imported')")
+    report(write_notebook(tmp_path / "a.ipynb", "import helpers"))
+    assert printed(tmp_path / "out") == "imported\n"
+    assert (tmp_path / "out").stat().st_mode & 0o777 == 0o700
 
 
 @pytest.mark.parametrize("renames", [0, 1, 2])

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from workbench import UsageError
-from workbench.reporting.titles import find_film
+from workbench.reporting.titles import find_film, spoken
 
 MOVIES = pd.DataFrame(
     [
@@ -19,6 +19,11 @@ MOVIES = pd.DataFrame(
     ],
     columns=["movie_id", "title", "year"],
 ).astype({"year": "Int64"})
+
+
+def test_a_sentence_gets_the_article_in_front():
+    titles = ["Storm, The (1990)", "Storm, A", "Me, Anna", "Eleven (Onze, The)"]
+    assert list(map(spoken, titles)) == ["The Storm (1990)", "A Storm", *titles[2:]]
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from typing import Any
 from workbench.errors import UsageError
 from workbench.reporting import kinds
 from workbench.reporting.notebooks import Notebook, find_notebook, read_notebook, shipped_notebooks
+from workbench.reporting.run import NOTEBOOK, Outcome, Run, run_all
 
 
 def main(arguments: list[str]) -> int:
@@ -90,8 +91,6 @@ def _help(notebook: Notebook) -> str:
 
 
 def _run_notebook(options: argparse.Namespace, values: dict[str, str]) -> int:
-    from workbench.reporting.run import Outcome, Run, run_all
-
     notebook = find_notebook(options.notebook)
     folder = (options.out or Path("reports", notebook.name)).expanduser().resolve()
     run = Run(notebook=notebook, values=notebook.checked(values), folder=folder, timeout=options.timeout)
@@ -136,12 +135,11 @@ def _check_profile() -> None:
         resolve_profile()
 
 
-def _announce(outcome: Any) -> None:
-    name = outcome.run.folder.name
+def _announce(outcome: Outcome) -> None:
     if not outcome.error:
         stream, message = sys.stdout, f"Wrote {outcome.page} in {outcome.seconds:.1f} s"
     else:
-        kept = f"\nThe partial notebook is {outcome.page.with_name('notebook.ipynb')}" if outcome.page else ""
-        stream, message = sys.stderr, f"workbench: {name}: {outcome.error}{kept}"
+        kept = f"\nThe partial notebook is {outcome.page.with_name(NOTEBOOK)}" if outcome.page else ""
+        stream, message = sys.stderr, f"workbench: {outcome.run.notebook.name}: {outcome.error}{kept}"
     with suppress(OSError):  # A closed pipe must not end the other runs of a batch.
         print(f"{message}\n", end="", file=stream, flush=True)

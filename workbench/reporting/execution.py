@@ -14,6 +14,7 @@ from papermill.exceptions import PapermillExecutionError
 from papermill.execute import raise_for_execution_errors, remove_error_markers
 from papermill.parameterize import parameterize_notebook
 
+from workbench import limits
 from workbench.errors import ReportError
 from workbench.reporting import secrets
 from workbench.reporting.cells import without_colour
@@ -42,6 +43,23 @@ class Failure:
 
 class _Stopped(Exception):
     pass
+
+
+class _Client(PapermillNotebookClient):
+    """Stops a cell that prints without end before it fills our memory."""
+
+    kernel: Kernel
+    _shown = 0
+
+    def output(self, outs: list[NotebookNode], msg: dict[str, Any], *rest: Any) -> NotebookNode | None:
+        self._shown += len(str(msg["content"]))
+        if self._shown <= limits.REPORT_OUTPUT_BYTES:
+            return super().output(outs, msg, *rest)
+        self.kernel.stop_reason = (
+            f"The cells have shown over {limits.REPORT_OUTPUT_BYTES // limits.MIB} MiB, the most that a report holds. "
+            "Print less, and give large tables to `wb.save`."
+        )
+        return None
 
 
 def execute(notebook: Notebook, values: Mapping[str, Any], kernel: Kernel) -> tuple[NotebookNode, Failure | None]:
@@ -78,9 +96,10 @@ def _run_cells(document: NotebookNode, kernel: Kernel) -> tuple[NotebookNode | N
             raise _Stopped
 
     progress = NotebookExecutionManager(document, progress_bar=False, autosave_cell_every=0)
-    client = PapermillNotebookClient(
+    client = _Client(
         progress, kernel.manager, on_cell_execute=enter, startup_timeout=_SECONDS_TO_START, iopub_timeout=60
     )
+    client.kernel = kernel
     progress.notebook_start()
     try:
         client.execute()

@@ -37,7 +37,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def json_text(document: object) -> str:
-    return json.dumps(document, indent=2, ensure_ascii=False, default=repr) + "\n"
+    return json.dumps(document, indent=2, ensure_ascii=False, default=repr, skipkeys=True) + "\n"
 
 
 def write_text(path: Path, text: str) -> None:

@@ -25,7 +25,7 @@ _SECONDS_TO_EXIT = 15
 
 class _ThisInterpreter(KernelSpecManager):
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
-        launch = [sys.executable, "-P", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        launch = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         return KernelSpec(argv=[*launch, "--HistoryManager.enabled=False"], language="python", display_name="Python")
 
 

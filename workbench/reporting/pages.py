@@ -18,7 +18,7 @@ _TITLE_LINE = re.compile(r"\A\s*# +.+")
 
 @dataclass
 class _Block:
-    """The code of one or more cells in a row, folded away, and then what the reader sees."""
+    """What the reader sees, and under it the code of one or more cells in a row, folded away."""
 
     code: list[Markup]
     html: Markup
@@ -60,8 +60,8 @@ def _section(tags: list[str], *, failed: bool) -> str:
 
 
 def _add(blocks: list[_Block], block: _Block) -> None:
-    if block.code and blocks and blocks[-1].code and not blocks[-1].html:
-        blocks[-1] = _Block(blocks[-1].code + block.code, block.html)
+    if block.code and blocks and blocks[-1].code and not (blocks[-1].html and block.html):
+        blocks[-1] = _Block(blocks[-1].code + block.code, blocks[-1].html + block.html)
     elif block.code or block.html:
         blocks.append(block)
 

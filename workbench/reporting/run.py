@@ -2,10 +2,12 @@
 
 import dataclasses
 import os
+import shutil
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -45,9 +47,14 @@ class _CellFailed(ReportError):
 def run_all(runs: Sequence[Run], jobs: int, finished: Callable[[Outcome], None]) -> None:
     """Make `jobs` reports at a time. An interrupt or SIGTERM stops them, waits for them, and is raised again."""
     stop = threading.Event()
+
+    def work(run: Run) -> None:
+        if not stop.is_set():
+            finished(_attempt(run, stop))
+
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            futures = [pool.submit(lambda run: stop.is_set() or finished(_attempt(run, stop)), run) for run in runs]
+            futures = [pool.submit(work, run) for run in runs]
             while wait(futures, timeout=0.5).not_done:  # Woken now and then, as another thread may get the signal.
                 pass
         finally:
@@ -70,11 +77,13 @@ def _attempt(run: Run, stop: threading.Event) -> Outcome:
 
 
 def _make_report(run: Run, stop: threading.Event) -> None:
-    failed = folders.failure_folder(run.folder)
     folders.check_replaceable(run.folder)
+    failed = folders.failure_folder(run.folder)
     folders.check_replaceable(failed)
     with folders.replacing(run.folder) as draft:
         draft.mkdir()
+        with suppress(FileNotFoundError):
+            shutil.copymode(run.folder, draft)  # A folder that was private stays private.
         problem = _fill(draft, run, stop)
         if not problem and (stranger := run.folder.exists() and folders.stranger_in(run.folder)):
             problem = f"{stranger!r} was put in {run.folder} during the run, so that folder was left alone."

@@ -1,4 +1,4 @@
-"""Finding a film by its title as people type it, whichever way the release spells it."""
+"""Titles as people say and type them, whichever way the release spells them."""
 
 import re
 import unicodedata
@@ -10,6 +10,11 @@ from workbench.errors import UsageError
 
 _YEAR = re.compile(r"\s*\((\d{4})\)\s*$")
 _ARTICLE = re.compile(r"^(the|an?|l[ae]s?|el|il|d(?:er|ie|as)) |^l'|, (the|an?|l[ae]s?|l'|el|il|d(?:er|ie|as))$")
+
+
+def spoken(title: str) -> str:
+    """For a sentence: `Godfather, The (1972)` as `The Godfather (1972)`."""
+    return re.sub(r"^([^(]+), (The|An?)(?=$| \()", r"\2 \1", title, flags=re.IGNORECASE)
 
 
 def find_film(movies: pd.DataFrame, title: str) -> pd.Series:
@@ -31,14 +36,14 @@ def find_film(movies: pd.DataFrame, title: str) -> pd.Series:
 def _matches(movies: pd.DataFrame, title: str) -> pd.DataFrame:
     if year := _YEAR.search(title):
         movies = movies[movies["year"].eq(int(year[1])).fillna(False).astype(bool)]
-    spoken, name = _as_spoken(title), _names(title)[0]
-    exact = movies.loc[[_as_spoken(known) == spoken for known in movies["title"]]]
+    whole, name = _whole_name(title), _names(title)[0]
+    exact = movies.loc[[_whole_name(known) == whole for known in movies["title"]]]
     return exact if len(exact) else movies.loc[[name in _names(known) for known in movies["title"]]]
 
 
-def _as_spoken(title: str) -> str:
-    """`Storm, The (1990)` is `the storm`, and so not `Storm`."""
-    return re.sub(r"(.+), (the|an?)$", r"\2 \1", _YEAR.sub("", title).strip().casefold())
+def _whole_name(title: str) -> str:
+    """With its article, by which `Storm, The` is not `Storm`."""
+    return spoken(_YEAR.sub("", title).strip()).casefold()
 
 
 def _names(title: str) -> list[str]:
