@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: report cluster-report lab test test-all lint benchmark
+.PHONY: report cluster-report lab test test-all lint benchmark docker-check
 
 report: $(VENV)/.has-workbench
 	$(BIN)/workbench report top_movies
@@ -31,6 +31,9 @@ lint: $(VENV)/.has-lint
 benchmark: $(VENV)/.has-benchmark
 	$(BIN)/workbench cluster up
 	$(BIN)/python -m benchmarks $(ARGS)
+
+docker-check: $(VENV)/.has-workbench
+	$(BIN)/python docker/check.py $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=/path/to/python")'

@@ -21,6 +21,9 @@ TASK_OUTPUT_BYTES = 1 * GIB
 TASK_OUTPUT_RATIO = 100
 """One embedded task may print this many bytes, and this many more for each that it has read."""
 
+JOB_TASKS = 100_000
+"""Map and reduce tasks of one embedded job."""
+
 UNPACKED_BYTES = 8 * GIB
 """The contents of one archive."""
 
