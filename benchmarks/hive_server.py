@@ -23,7 +23,8 @@ PEER_SCRIPT = """
 import sys, warnings, pandas
 from pyhive import hive
 warnings.simplefilter("ignore")
-connection = hive.Connection(sys.argv[1], int(sys.argv[2]), configuration={"hive.resultset.use.unique.column.names": "false"})
+plain_names = {"hive.resultset.use.unique.column.names": "false"}
+connection = hive.Connection(sys.argv[1], int(sys.argv[2]), configuration=plain_names)
 pandas.read_sql(sys.argv[3], connection).to_csv(sys.stdout, index=False)
 """
 

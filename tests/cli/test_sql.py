@@ -28,7 +28,8 @@ CELLS = [
 
 
 def test_a_script_prints_each_result_and_stops_at_an_error(wb, cli, tmp_path):
-    script = "\ufeff-- café; it's\r\nSELECT ${n} AS n, '${hiveconf:my.key}' AS k;\r\nSELECT 'a\\nb' AS t, NULL AS u;\r\nSELECT nope; SELECT 3"
+    script = "\ufeff-- café; it's\r\nSELECT ${n} AS n, '${hiveconf:my.key}' AS k;\r\n"
+    script += "SELECT 'a\\nb' AS t, NULL AS u;\r\nSELECT nope; SELECT 3"
     (tmp_path / "a.hql").write_bytes(script.encode())
     done = cli("sql", "-f", "a.hql", "--hivevar", "n=10", "--hiveconf", "my.key=a=b;c", status=1)
     assert done.stdout.splitlines() == [

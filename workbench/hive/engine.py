@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -22,6 +22,9 @@ class QueryResult:
 
     columns: Sequence[Column]
     rows: pa.Table
+
+    def tuples(self) -> list[tuple[Any, ...]]:
+        return list(zip(*(cells.to_pylist() for cells in self.rows.columns), strict=True))
 
 
 class SqlEngine(Protocol):

@@ -27,7 +27,7 @@ class Tables:
 
     def rows(self, statement: str) -> list[tuple[str | None, ...]]:
         result = self._engine.execute(statement)
-        return [] if result is None else list(zip(*(cells.to_pylist() for cells in result.rows.columns), strict=True))
+        return [] if result is None else result.tuples()
 
     def listing(self) -> list[tuple[str, str, str]]:
         """Each table's database, name and kind."""

@@ -79,3 +79,14 @@ def test_types_that_pyhive_cannot_read(cluster):
     frame = cluster.sql("""SELECT CAST('2001-02-03 04:05:06 UTC' AS TIMESTAMP WITH LOCAL TIME ZONE) AS zoned,
                                   TIMESTAMP '2001-02-03 04:05:06.123456789' AS fine""")
     assert frame.zoned[0].startswith("2001-02-03 04:05:06") and frame.fine[0].nanosecond == 789
+
+
+def test_overwrite_leaves_neither_stale_rows_nor_a_deleted_source(shows, root):
+    export = f"INSERT OVERWRITE DIRECTORY '{root}/out' SELECT id FROM shows WHERE id = "
+    shows.sql(f"{export} 1; {export} 2; EXPLAIN {export} 9")
+    assert shows.fs.head(f"{root}/out") == "2\n"
+    shows.sql(f"{export} 9")
+    assert shows.fs.head(f"{root}/out") == ""
+    with pytest.raises(QueryError, match="inside the table"):
+        shows.sql(f"LOAD DATA INPATH '{root}/shows/part-0' OVERWRITE INTO TABLE shows")
+    assert shows.fs.exists(f"{root}/shows/part-0")

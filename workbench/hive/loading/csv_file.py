@@ -10,17 +10,18 @@ import itertools
 import os
 import re
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench import limits
 from workbench.errors import DataError, LimitError, UsageError
-from workbench.hive.loading.rows import BATCH_ROWS
+from workbench.hive.loading.rows import BATCH_ROWS, text_bytes
 from workbench.storage import codecs
 
 _SAMPLE_LINES = 200
@@ -37,8 +38,8 @@ _STRICTLY: dict[str, Any] = {
 }
 
 
-class IrregularError(Exception):
-    """The fast reader has given up, and `batches` must start again."""
+class _IrregularError(Exception):
+    """The fast reader has given up."""
 
 
 class CsvFile:
@@ -57,35 +58,51 @@ class CsvFile:
         self.delimiter = delimiter or self._sniffed_delimiter(folder / "sample.csv")
         if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
             raise UsageError(f"delimiter={self.delimiter!r} is not one character.")
-        self._is_regular = not any(f'{self.delimiter} "' in line for line in self._sample)
         self._has_header = header
         self.titles: list[str] = []
+        self.empty_rows = 0
+        self.padded_columns: set[int] = set()
         self.first_line, self.first_row, self._after_first = self._find_first_row()
 
     def close(self) -> None:
         self._duckdb.close()
 
-    def batches(self) -> Iterator[list[pa.Array]]:
+    def read(self, *, trim: bool) -> pa.Table:
+        """Every row with a value, as text, and NULL for an empty cell. The table is mapped from disk."""
         start, width = self._after_first if self._has_header else self.first_line - 1, len(self.first_row)
         size = min(BATCH_ROWS, _BATCH_CELLS // width + 1)
-        if not self._is_regular:
-            records = (self._fitted(*record) for record in self._records(start))
-            while rows := list(itertools.islice(records, size)):
-                yield [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)]
-            return
-        try:
-            yield from self._regular_batches(start, width, size)
-        except (duckdb.Error, OSError, IrregularError):
-            self._is_regular = False
-            raise IrregularError from None
+        schema = pa.schema([(f"c{number}", pa.string()) for number in range(width)])
+        if not any(f'{self.delimiter} "' in line for line in self._sample):
+            with suppress(duckdb.Error, _IrregularError), closing(self._fast_batches(start, schema, size)) as batches:
+                return self._spooled(batches, schema, trim)
+        return self._spooled(self._careful_batches(start, size), schema, trim)
 
-    def _regular_batches(self, start: int, width: int, size: int) -> Iterator[list[pa.Array]]:
+    def _spooled(self, batches: Iterable[list[pa.Array]], schema: pa.Schema, trim: bool) -> pa.Table:
+        self.empty_rows, self.padded_columns = 0, set()
+        spool = str(self._path.with_suffix(".arrow"))
+        with pa.ipc.new_file(spool, schema) as writer:
+            for batch in batches:
+                columns = [self._tidied(at, cells, trim) for at, cells in enumerate(batch)]
+                if all(cells.null_count for cells in columns):
+                    has_value = pc.coalesce(*columns).is_valid()
+                    self.empty_rows += has_value.false_count
+                    columns = [cells.filter(has_value) for cells in columns]
+                writer.write_batch(pa.record_batch(columns, schema=schema))
+        return pa.ipc.open_file(pa.memory_map(spool)).read_all()
+
+    def _tidied(self, position: int, cells: pa.Array, trim: bool) -> pa.Array:
+        if trim and b" " in text_bytes(cells) and not (trimmed := pc.ascii_trim(cells, " ")).equals(cells):
+            self.padded_columns.add(position)
+            return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
+        return cells
+
+    def _fast_batches(self, start: int, schema: pa.Schema, size: int) -> Generator[list[pa.Array], None, None]:
         """DuckDB can end without a word at a quote that is never closed, so it has to reach a last row of ours."""
-        columns = {f"c{number}": "VARCHAR" for number in range(width)}
+        columns = dict.fromkeys(schema.names, "VARCHAR")
         length, end_mark = self._path.stat().st_size, os.urandom(8).hex()
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write(f"\n{end_mark}{self.delimiter * (len(columns) - 1)}\n")
         try:
-            with self._path.open("a", encoding="utf-8") as file:
-                file.write(f"\n{end_mark}{self.delimiter * (width - 1)}\n")
             rows = self._duckdb.read_csv(
                 str(self._path), sep=self.delimiter, skiprows=start, columns=columns, **_STRICTLY
             )
@@ -94,9 +111,17 @@ class CsvFile:
                     yield batch[:-1].columns
                     return
                 yield batch.columns
-            raise IrregularError
+        except OSError:  # How Arrow passes on DuckDB's errors.
+            raise _IrregularError from None
         finally:
             os.truncate(self._path, length)
+        raise _IrregularError
+
+    def _careful_batches(self, start: int, size: int) -> Iterator[list[pa.Array]]:
+        records = (self._fitted(line, cells) for line, cells, _ in self._records(start))
+        while rows := list(itertools.islice(records, size)):
+            columns = (pa.array(cells, pa.string()) for cells in zip(*rows, strict=True))
+            yield [pc.if_else(pc.equal(cells, ""), None, cells) for cells in columns]
 
     def _open(self) -> io.TextIOWrapper:
         return self._path.open(encoding="utf-8", newline="\n")
@@ -148,8 +173,9 @@ class CsvFile:
                     'A quote within a quoted value is written twice: "say ""hi""".'
                 ) from None
 
-    def _fitted(self, line: int, cells: list[str], end: int) -> list[str]:
-        width = len(self.first_row)
+    def _fitted(self, line: int, cells: list[str]) -> list[str]:
+        if len(cells) == (width := len(self.first_row)):
+            return cells
         # Only empty cells may be missing or extra.
         needed = max(number for number, name in enumerate(self.first_row, 1) if name.strip())
         if "".join(cells[width:]).strip() or (len(cells) < needed and "".join(cells).strip()):
@@ -158,7 +184,7 @@ class CsvFile:
                 f"{self.first_line} has {width}: {self.delimiter.join(cells)[:80]!r}. Put quotes around values that "
                 "hold the separator. If notes stand above the header, pass skip=LINES (--skip); remove any below."
             )
-        return cells if len(cells) == width else (cells + [""] * width)[:width]
+        return (cells + [""] * width)[:width]
 
 
 def _copy_as_utf8(source: Path, target: Path, encoding: str) -> None:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,8 @@ import pyarrow.compute as pc
 from workbench.errors import DataError, UsageError
 from workbench.hive.definition import UNUSABLE_IN_NAME, checked_columns
 from workbench.hive.loading.cells import Spelling
-from workbench.hive.loading.csv_file import CsvFile, IrregularError
-from workbench.hive.loading.rows import BATCH_ROWS, Rows, converted
+from workbench.hive.loading.csv_file import CsvFile
+from workbench.hive.loading.rows import BATCH_ROWS, THREADS, Rows, converted
 from workbench.hive.loading.survey import ColumnSurvey, choose, without_marks
 from workbench.hive.types import STRING, Column, HiveType
 from workbench.storage.paths import AnyPath
@@ -123,86 +124,58 @@ def _usable_names(header: Iterable[str]) -> list[str]:
 
 
 class _TextRows:
-    """Reads the file once to learn its columns, and again to convert them."""
-
     def __init__(self, file: CsvFile, options: TextOptions) -> None:
         self._file = file
-        self._options = options
         self._labels = list(options.names or (cell.strip() * options.has_header for cell in file.first_row))
         if len(self._labels) != len(file.first_row):
             raise DataError(f"Its rows have {len(file.first_row)} fields, and `names` has {len(self._labels)}.")
+        names = _usable_names(self._labels)
         self._types = {_usable_names([name])[0]: HiveType.parse(kind) for name, kind in options.types.items()}
-        self._row_count: int | None = None
-        try:
-            surveys = self._survey()
-        except IrregularError:
-            surveys = self._survey()
+        if unknown := sorted(self._types.keys() - set(names)):
+            raise DataError(f"`types` names the column {unknown[0]!r}, which it does not have.")
+        if any(kind.is_nested or kind.kind == "BINARY" for kind in self._types.values()):
+            raise UsageError("`types` takes numbers, dates, text and BOOLEAN. Split other values in a query.")
+        self._table = _without_footer(file.read(trim=options.trim), options.footer)
+        self._is_filled = [cells.null_count < len(cells) for cells in self._table.columns]
+
+        def survey(name: str, cells: pa.ChunkedArray) -> ColumnSurvey:
+            return ColumnSurvey(name, cells, is_text=name in self._types and self._types[name].is_text)
+
+        with ThreadPoolExecutor(THREADS) as pool:
+            surveys = list(pool.map(survey, names, self._table.columns))
         spellings = choose(surveys, {"decimal": options.decimal, "day_first": options.day_first}, file.delimiter)
         if options.has_header and options.header is None:
-            self._check_header(surveys, spellings)
+            self._check_header(spellings)
         # A separator at the end of each line makes a column with no name and no values.
-        self._kept = [(at, spellings[at]) for at, label in enumerate(self._labels) if label or surveys[at].values]
-        self.columns = checked_columns(self._column(surveys[at], spelling) for at, spelling in self._kept)
+        self._kept = [(at, spellings[at]) for at, label in enumerate(self._labels) if label or self._is_filled[at]]
+        self.columns = checked_columns(
+            (names[at], self._types.get(names[at]) or (spelling.type if spelling else STRING))
+            for at, spelling in self._kept
+        )
         self.notes = [f"Skipped a title above the header: {title[:80]!r}." for title in file.titles]
-        self.notes += [f"Skipped {self._empty_rows:,} rows with no values."] if self._empty_rows else []
-        if padded := ", ".join(repr(surveys[at].name) for at in sorted(self._padded)):
+        if file.empty_rows:
+            self.notes.append(f"Skipped {file.empty_rows:,} rows with no values.")
+        if padded := ", ".join(repr(names[at]) for at in sorted(file.padded_columns)):
             self.notes.append(f"Removed spaces around the values of {padded}; trim=False (--no-trim) keeps them.")
         self.notes += [note for at, spelling in self._kept for note in surveys[at].notes(spelling)]
 
     def batches(self) -> Iterator[list[pa.Array]]:
-        for cells in self._cells():
-            parsed = (
-                spelling.parse(without_marks(cells[at])) if spelling else cells[at] for at, spelling in self._kept
-            )
-            yield list(map(converted, parsed, self.columns))
+        for batch in self._table.to_batches():
+            kept = zip(self._kept, self.columns, strict=True)
+            yield [self._values(batch.column(at), spelling, column) for (at, spelling), column in kept]
 
-    def _survey(self) -> list[ColumnSurvey]:
-        surveys = [ColumnSurvey(name) for name in _usable_names(self._labels)]
-        if unknown := sorted(self._types.keys() - {survey.name for survey in surveys}):
-            raise DataError(f"`types` names the column {unknown[0]!r}, which it does not have.")
-        surveys = [replace(s, spellings=[]) if self._types.get(s.name) == STRING else s for s in surveys]
-        if self._options.footer:
-            self._row_count = sum(len(cells[0]) for cells in self._cells()) - self._options.footer
-        last_row: list[str | None] = []
-        for cells in self._cells():
-            for survey, values in zip(surveys, cells, strict=True):
-                survey.see(values)
-            last_row = [values[-1].as_py() for values in cells]
-        label = next(filter(None, last_row), "")
-        if self._options.footer is None and _TOTAL.fullmatch(label):
-            raise DataError(
-                f"Its last row, {label!r}, looks like a totals row. "
-                "Pass footer=1 (--footer 1) to leave it out, or footer=0 to keep it."
-            )
-        return surveys
+    def _values(self, cells: pa.Array, spelling: Spelling | None, column: Column) -> pa.Array:
+        if spelling:
+            cells = spelling.convert(without_marks(cells))
+        if column.name not in self._types or column.type == STRING:
+            return cells
+        if column.type.length and (pc.max(pc.utf8_length(cells)).as_py() or 0) > column.type.length:
+            raise DataError(f"Column {column.name!r} has values that are too long for {str(column.type).upper()}.")
+        return converted(cells, column)
 
-    def _cells(self) -> Iterator[list[pa.Array]]:
-        """Trimmed, with NULL for an empty cell, and without empty rows."""
-        self._empty_rows = 0
-        self._padded: set[int] = set()
-        remaining = self._row_count
-        for batch in self._file.batches():
-            cells = [self._tidied(at, values) for at, values in enumerate(batch)]
-            if all(values.null_count for values in cells):
-                has_value = pc.coalesce(*cells).is_valid()
-                self._empty_rows += has_value.false_count
-                cells = [values.filter(has_value) for values in cells]
-            if remaining is not None:
-                cells = [values[: max(0, remaining)] for values in cells]
-                remaining -= len(cells[0])
-            if len(cells[0]):
-                yield cells
-
-    def _tidied(self, position: int, cells: pa.Array) -> pa.Array:
-        if self._options.trim and not (trimmed := pc.ascii_trim(cells, " ")).equals(cells):
-            self._padded.add(position)
-            cells = trimmed
-        empty = pc.equal(cells, "")
-        return pc.if_else(empty, None, cells) if empty.true_count else cells
-
-    def _check_header(self, surveys: list[ColumnSurvey], spellings: list[Spelling | None]) -> None:
+    def _check_header(self, spellings: list[Spelling | None]) -> None:
         line = f"Line {self._file.first_line}"
-        if any(survey.values and not label for survey, label in zip(surveys[1:], self._labels[1:], strict=True)):
+        if any(filled and not label for filled, label in zip(self._is_filled[1:], self._labels[1:], strict=True)):
             raise DataError(
                 f"{line} leaves some columns without a name, so it may be a title or the upper row of a header: "
                 f"{self._file.delimiter.join(self._labels)[:80]!r}. Pass skip=LINES (--skip) to pass over lines above "
@@ -215,5 +188,14 @@ class _TextRows:
                 "or pass header=True (--header) if it is one."
             )
 
-    def _column(self, survey: ColumnSurvey, spelling: Spelling | None) -> Column:
-        return Column(survey.name, self._types.get(survey.name) or (spelling.type if spelling else STRING))
+
+def _without_footer(table: pa.Table, rows: int | None) -> pa.Table:
+    if rows is not None:
+        return table.slice(0, max(0, len(table) - rows))
+    label = next(filter(None, (cells[-1].as_py() for cells in table.columns)), "") if len(table) else ""
+    if _TOTAL.fullmatch(label):
+        raise DataError(
+            f"Its last row, {label!r}, looks like a totals row. "
+            "Pass footer=1 (--footer 1) to leave it out, or footer=0 to keep it."
+        )
+    return table

@@ -12,7 +12,8 @@ from workbench.hive import types
 from workbench.hive.definition import checked_columns
 from workbench.hive.types import Column, HiveType
 
-BATCH_ROWS = 65_536
+BATCH_ROWS = 32_768
+THREADS = min(8, pa.cpu_count())
 
 _PRIMITIVES = {
     "bool": types.BOOLEAN,
@@ -39,7 +40,7 @@ _PRIMITIVES = {
 class Rows:
     columns: list[Column]
     batches: Callable[[], Iterable[list[pa.Array]]]
-    """Starts from the first row each time. The arrays have the columns' own Arrow types."""
+    """Starts from the first row each time. An array has its column's Arrow type, or is text as Hive spells it."""
 
     @staticmethod
     def from_arrow(names: Iterable[object], schema: pa.Schema, read: Callable[[], Iterable[pa.RecordBatch]]) -> Rows:
@@ -50,6 +51,15 @@ class Rows:
                 yield [converted(values, column) for values, column in zip(batch.columns, columns, strict=True)]
 
         return Rows(columns, batches)
+
+
+def text_bytes(cells: pa.Array) -> bytes:
+    """All the cells of a `string` array run together, in which a search is far faster than one in each."""
+    _, offsets, data = cells.buffers()
+    if not len(cells) or data is None:
+        return b""
+    ends = memoryview(offsets).cast("B")[: 4 * (cells.offset + len(cells) + 1)].cast("i")
+    return bytes(data[ends[cells.offset] : ends[-1]])
 
 
 def converted(values: pa.Array, column: Column) -> pa.Array:

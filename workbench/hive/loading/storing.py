@@ -5,8 +5,12 @@ from __future__ import annotations
 import os
 import re
 import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import IO, BinaryIO, cast
 
 import pyarrow as pa
@@ -14,7 +18,7 @@ import pyarrow.compute as pc
 
 from workbench.errors import UsageError, WorkbenchError
 from workbench.hive.definition import Definition, Description, TextFormat
-from workbench.hive.loading.rows import Rows
+from workbench.hive.loading.rows import THREADS, Rows, text_bytes
 from workbench.hive.table import TableName
 from workbench.hive.tables import Tables
 from workbench.hive.types import HiveType
@@ -78,9 +82,7 @@ def _write(rows: Rows, file: IO[bytes]) -> TextFormat | None:
     if all(_suits_text(column.type) for column in rows.columns):
         for text in (TextFormat(), TextFormat(escaped=True)):
             try:
-                for arrays in rows.batches():
-                    if len(arrays[0]):
-                        file.write(join_lines([_cells(values, text) for values in arrays], text.delimiter))
+                file.writelines(_in_order(partial(_lines, text=text), rows.batches()))
             except _NotExactError:
                 file.seek(0)
                 file.truncate()
@@ -88,6 +90,21 @@ def _write(rows: Rows, file: IO[bytes]) -> TextFormat | None:
                 return text
     _write_parquet(rows, file)
     return None
+
+
+def _in_order(spell: Callable[[list[pa.Array]], bytes], batches: Iterable[list[pa.Array]]) -> Iterator[bytes]:
+    """`map` on threads, with only a few batches in memory."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        pending: deque[Future[bytes]] = deque()
+        for arrays in batches:
+            pending.append(pool.submit(spell, arrays))
+            if len(pending) > THREADS:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _lines(arrays: list[pa.Array], text: TextFormat) -> pa.Buffer:
+    return join_lines([_cells(values, text) for values in arrays if len(values)], text.delimiter)
 
 
 def _suits_text(kind: HiveType) -> bool:
@@ -109,12 +126,15 @@ def _cells(values: pa.Array, text: TextFormat, separators: str = "\t") -> pa.Arr
         cells = values.cast(pa.string())
         if pa.types.is_floating(values.type) and not pc.all(pc.is_finite(values)).as_py():
             cells = pc.replace_substring(pc.replace_substring(cells, "inf", "Infinity"), "nan", "NaN")
-    return cells.cast(pa.large_string()).fill_null(NULL)
+    return (cells.fill_null(NULL) if cells.null_count else cells).cast(pa.large_string())
 
 
 def _unchanged(values: pa.Array, separators: str) -> pa.Array:
+    present = text_bytes(values)
     # Hadoop drops a byte order mark from the start of a file.
-    if pc.any(pc.match_substring_regex(values, rf"[\r\n{separators}]|^\\N$|^\x{{FEFF}}")).as_py():
+    if any(character.encode() in present for character in f"{separators}\r\n\ufeff"):
+        raise _NotExactError
+    if b"\\" in present and pc.equal(values, NULL).true_count:
         raise _NotExactError
     return values
 

@@ -150,6 +150,7 @@ class Connection:
     def _client(self) -> Iterator[Any]:
         """A call that is cut short leaves its reply on the line, so the session goes on over a new one."""
         self._line = self._line or self._dial()
+        self._line.set_timeout(self._settings.timeout)
         try:
             yield TCLIService.Client(TBinaryProtocol(self._line))
         except BaseException:
@@ -162,10 +163,8 @@ class Connection:
         usual = self._settings
         self._settings = replace(usual, timeout=min(usual.timeout, _BRIEF_SECONDS))
         try:
-            self._hang_up()
             yield
         finally:
-            self._hang_up()
             self._settings = usual
 
     def _hang_up(self) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import socket
 import ssl
+from contextlib import suppress
 
 from workbench.errors import ServiceError
 from workbench.hive.server.transports import Refusal, connect
@@ -14,6 +15,7 @@ from workbench.settings import HiveSettings
 _PROBES = (b"\x80\x01\x00\x01\x00\x00\x00\x05probe\x00\x00\x00\x00\x00", b"\x01\x00\x00\x00\x05PROBE")
 _REPLIES = {b"\x80\x01": "nosasl", b"\x03\x00": "sasl", b"\x04\x00": "sasl", b"HT": "http", b"\x15\x03": "tls"}
 _PROBE_SECONDS = 5
+_MAIN_CLASS = "org.apache.hive.service.server.HiveServer2"
 _MISMATCHES = {
     "sasl": 'wrong transport or authentication: the server speaks binary Thrift with SASL. Set transport = "binary", '
     'and auth to "none", "password" or "kerberos"',
@@ -60,6 +62,8 @@ def _cause(settings: HiveSettings, error: Exception) -> str:
     if has_cause(error, socket.gaierror):
         return "that host name is unknown on this machine. Correct `host` in the profile"
     if has_cause(error, ConnectionRefusedError):
+        if settings.host in ("localhost", "127.0.0.1", "::1") and _one_is_starting_here():
+            return "the port is closed, but a HiveServer2 on this machine is still starting. Try again in a moment"
         return (
             "the port is closed. Start the server (the bundled one with `workbench cluster up`) or the tunnel to it, "
             "or correct `port` in the profile"
@@ -78,6 +82,19 @@ def _cause(settings: HiveSettings, error: Exception) -> str:
     if isinstance(error, Refusal):
         return _refusal(settings, str(error))
     return "it did not open a session. See the server's log, or raise `timeout` in the profile"
+
+
+def _one_is_starting_here() -> bool:
+    """The server opens its port last of all."""
+    import psutil
+
+    for process in psutil.process_iter(["cmdline"]):
+        with suppress(psutil.Error):
+            if _MAIN_CLASS in (process.info["cmdline"] or []) and not any(
+                connection.status == psutil.CONN_LISTEN for connection in process.net_connections()
+            ):
+                return True
+    return False
 
 
 def _silence(settings: HiveSettings) -> str:

@@ -9,6 +9,7 @@ from workbench.errors import QueryError
 from workbench.hive.engine import QueryResult
 from workbench.hive.server.connection import Connection
 from workbench.hive.server.memory import SessionMemory
+from workbench.hive.server.overwrites import emptying_directories, refuse_load_from_own_table
 from workbench.hive.server.scripts import Scripts, script_commands
 from workbench.progress import Progress, silent
 from workbench.settings import HiveSettings
@@ -25,6 +26,8 @@ _CONVENIENCES = {
     "hive.resultset.use.unique.column.names": "false",
     "hive.variable.substitute": "false",
     "hive.server2.thrift.resultset.serialize.in.tasks": "false",
+    # Else the server holds all the rows of a plain SELECT in its heap before it sends the first.
+    "hive.fetch.task.caching": "false",
     # A statement can then be cancelled while it is being compiled, and that may take longer than `timeout`.
     "hive.server2.async.exec.async.compile": "true",
 }
@@ -37,6 +40,7 @@ class ServerEngine:
         self, settings: HiveSettings, fs: FileSystem, scratch: Scratch, *, python: str, progress: Progress
     ) -> None:
         self._settings = settings
+        self._fs = fs
         self._progress = progress
         self._memory = SessionMemory(settings.database)
         self._scripts = Scripts(fs, scratch, python)
@@ -51,9 +55,9 @@ class ServerEngine:
         if self._memory.is_settled_by_loss(statement):
             return None
         self._scripts.share_named_files(statement, lambda command: self._run(connection, command))
-        if script_commands(statement):
-            return self._run_with_scripts(connection, statement)
-        result = self._run(connection, statement)
+        refuse_load_from_own_table(statement, self._fs, lambda command: connection.run(command, silent))
+        with emptying_directories(statement, self._fs):
+            result = (self._run_with_scripts if script_commands(statement) else self._run)(connection, statement)
         if re.match(r"reset\b", statement, re.IGNORECASE):
             self._configure(connection, _RIGHT_ANSWERS | _CONVENIENCES)
             self._memory.restore_settings(lambda setting: connection.run(setting, silent))

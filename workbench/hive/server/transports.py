@@ -50,6 +50,9 @@ class Transport(TTransportBase):
             self._reply = io.BytesIO(self._receive())
         return data
 
+    def set_timeout(self, seconds: float) -> None:
+        raise NotImplementedError
+
     def _send(self, request: bytes) -> None:
         raise NotImplementedError
 
@@ -88,6 +91,9 @@ class _Socket(Transport):
     def close(self) -> None:
         self._stream.close()
         self._socket.close()
+
+    def set_timeout(self, seconds: float) -> None:
+        self._socket.settimeout(seconds)
 
     def _send(self, request: bytes) -> None:
         self._socket.sendall(request)
@@ -168,17 +174,21 @@ class _Http(Transport):
         super().__init__()
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         self._url = f"http{'s' * settings.tls}://{host}:{settings.port}/{settings.http_path.strip('/')}"
-        self._session = http_session(WebSettings(ca_file=settings.ca_file, timeout=settings.timeout))
+        self._session = http_session(WebSettings(ca_file=settings.ca_file))
         self._session.params = {}
         self._session.headers.update({"Content-Type": "application/x-thrift", "Accept-Encoding": "identity"})
         if settings.auth == "kerberos":
             self._session.auth = kerberos_auth(settings.kerberos_service)
         else:
             self._session.auth = (settings.user.encode(), (settings.password() or "x").encode())  # type: ignore[assignment]
+        self._timeout = settings.timeout
         self._replies: deque[Future[bytes]] = deque()
 
     def close(self) -> None:
         self._session.close()
+
+    def set_timeout(self, seconds: float) -> None:
+        self._timeout = seconds
 
     def _send(self, request: bytes) -> None:
         reply: Future[bytes] = Future()
@@ -195,7 +205,7 @@ class _Http(Transport):
         try:
             if earlier:
                 earlier.result()
-            response = self._session.post(self._url, data=request, allow_redirects=False)
+            response = self._session.post(self._url, data=request, allow_redirects=False, timeout=self._timeout)
             if response.status_code != 200:
                 raise Refusal(f"HTTP {response.status_code} {response.headers.get('WWW-Authenticate', '')}".strip())
             reply.set_result(response.content)
