@@ -113,6 +113,8 @@ def test_failures(local, text, mapper, message):
         ({"key": "film"}, "'film' is not among"),
         ({"key": ()}, "Name the columns to group by"),
         ({"columns": {"movie": "BLOB"}}, "not BLOB"),
+        ({"separator": ";"}, "cuts the input's first line into 1"),
+        ({"colums": COLUMNS}, "unexpected keyword argument 'colums'"),
         ({"input": "/headed"}, "header line"),
     ],
 )

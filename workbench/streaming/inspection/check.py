@@ -12,8 +12,8 @@ from workbench.streaming.inspection.bench import Bench, Record, key_of, open_ben
 from workbench.streaming.inspection.report import CheckReport, Kind, Problem
 from workbench.streaming.inspection.sampling import Line, first_lines, sampled_files
 from workbench.streaming.properties import MAPPERS, REDUCERS
-from workbench.streaming.request import Stage, StreamRequest
-from workbench.streaming.stages.functions import conf_of
+from workbench.streaming.request import Stage
+from workbench.streaming.stages.functions import conf_of, request_from
 
 Run = Callable[[list[Record]], list[list[str]]]
 
@@ -59,7 +59,7 @@ _FAULTS: dict[Kind, tuple[str, str]] = {
 def check_job(
     fs: FileSystem, mapper: Stage | None, reducer: Stage | None, *, sample: int | None = None, **options: Any
 ) -> CheckReport:
-    request = StreamRequest(mapper=mapper, reducer=reducer, **options)
+    request = request_from(mapper=mapper, reducer=reducer, **options)
     files = sampled_files(fs, request)
     conf = conf_of(request)
     harmless: dict[Kind, str] = {}
@@ -153,9 +153,9 @@ class _Checks:
     def _combiner(self) -> Problem | None:
         combine, reduce = self._bench.combine, self._bench.reduce
 
-        def apart(records: list[Record]) -> list[Record]:
+        def apart(records: list[Record], cut: int = 1) -> list[Record]:
             groups = _groups(records, key_of)
-            return combine([group[0] for group in groups]) + combine(_flat([group[1:] for group in groups]))
+            return combine(_flat([group[:cut] for group in groups])) + combine(_flat([group[cut:] for group in groups]))
 
         return self._first_difference(
             "combiner",
@@ -163,6 +163,7 @@ class _Checks:
             {
                 "With the combiner run once": lambda records: reduce(combine(records), 1),
                 "With the first value combined apart from the rest": lambda records: reduce(apart(records), 1),
+                "With the last value combined apart from the rest": lambda records: reduce(apart(records, -1), 1),
                 "With the combiner run twice": lambda records: reduce(combine(apart(records)), 1),
             },
         )

@@ -12,7 +12,8 @@ from workbench.storage.filesystem import FileSystem
 from workbench.streaming.display import clipped, counted
 from workbench.streaming.inspection.bench import open_bench
 from workbench.streaming.inspection.sampling import first_lines, sampled_files
-from workbench.streaming.request import Stage, StreamRequest
+from workbench.streaming.request import Stage
+from workbench.streaming.stages.functions import request_from
 from workbench.streaming.styles import styled
 
 Pair = tuple[str, str]
@@ -89,7 +90,7 @@ class Trace:
 
 
 def trace(fs: FileSystem, mapper: Stage | None, reducer: Stage | None, *, sample: int = 8, **options: Any) -> Trace:
-    request = StreamRequest(mapper=mapper, reducer=reducer, **options)
+    request = request_from(mapper=mapper, reducer=reducer, **options)
     lines = first_lines(fs, sampled_files(fs, request), sample)
     with open_bench(fs, request) as bench:
         splits, mapped = bench.split(lines, request.mappers), bench.map(lines, request.mappers)

@@ -19,9 +19,10 @@ from workbench.streaming.inputs import list_input_files
 from workbench.streaming.loading import INTEGER, NUMBER, column_type
 from workbench.streaming.properties import JOB_NAME, MAPPERS
 from workbench.streaming.request import StreamRequest, to_job
-from workbench.streaming.stages.functions import MAP_KEY_FIELDS, OUTPUT_SEPARATOR, conf_of, reducer_count
+from workbench.streaming.stages.functions import MAP_KEY_FIELDS, OUTPUT_SEPARATOR, conf_of, reducer_count, request_from
 from workbench.streaming.stages.signatures import check_signatures, name_of
 from workbench.streaming.stages.task.columns import Columns
+from workbench.streaming.stages.task.failure import brief
 from workbench.streaming.stages.task.frames import FrameMapStep, FrameReduceStep
 from workbench.streaming.stages.task.text import NULL
 
@@ -50,7 +51,7 @@ def frame_request(
 ) -> StreamRequest:
     functions = {"mapper": mapper, "combiner": combiner, "reducer": reducer}
     check_signatures(functions, {role: ["frame"] for role in functions})
-    request = StreamRequest(**options)
+    request = request_from(**options)
     if request.partitioner or request.input_format:
         raise UsageError("stream_frames partitions by `key` and reads lines: it takes no partitioner or input_format.")
     key, reducers = _names(key), reducer_count(request)
@@ -114,6 +115,11 @@ def _columns(columns: Names | Mapping[str, Any], used: list[str], separator: str
     if not separator or set(separator) & set("\r\n"):
         raise UsageError(f"{separator!r} cannot be a separator.")
     rows = [line.split(separator) if len(names) > 1 else [line] for line in sample if line]
+    if rows and all(len(row) != len(names) for row in rows):
+        raise UsageError(
+            f"columns has {len(names)} names, but separator={separator!r} cuts the input's first line into "
+            f"{len(rows[0])}: {brief(rows[0])}. Name every field; `usecols` picks those to read."
+        )
     rows = [row for row in rows if len(row) == len(names)]
     declared = columns if isinstance(columns, Mapping) else {"line": str} if columns == "line" else {}
     types = {name: column_type(name, kind) for name, kind in declared.items() if kind is not None}

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from workbench.errors import UsageError
 from workbench.streaming.properties import REDUCERS, Properties, with_current_names
 from workbench.streaming.request import StreamRequest, as_paths
 from workbench.streaming.stages.bundle import command_for, write_bundle
@@ -48,6 +49,14 @@ def as_steps(request: StreamRequest) -> StreamRequest:
     stages, settings = _plan(request, functions, conf)
     name = request.name or conf.get("mapreduce.job.name") or ", ".join(map(name_of, functions.values())) or None
     return replace(request, conf=conf | settings, name=name, **stages)
+
+
+def request_from(**options: Any) -> StreamRequest:
+    """For the calls that pass `wb.stream`'s arguments on."""
+    try:
+        return StreamRequest(**options)
+    except TypeError as error:
+        raise UsageError(f"The call {str(error).partition(' ')[2]}.") from None
 
 
 def stages_of(request: StreamRequest) -> dict[str, Any]:

@@ -74,7 +74,7 @@ class _Pickler(cloudpickle.Pickler):
             self.code += _with_nested(obj)
             return marshal.loads, (marshal.dumps(obj),)  # cloudpickle would drop the file name.
         if isinstance(obj, _CachedFunction) and _is_users(obj.__module__):
-            return cached, (obj.__wrapped__, obj.cache_parameters())  # type: ignore[attr-defined]
+            return cached, (obj.__wrapped__, obj.cache_parameters())
         if isinstance(obj, ModuleType) and _stays_here(obj.__name__):
             # cloudpickle would import `workbench.session` for any function that has both those words in it.
             return ModuleType, (obj.__name__,)

@@ -34,7 +34,7 @@ def script_request(
     if map_only and combine_fn:
         raise UsageError("A job with no reducers cannot have a combiner.")
     functions = {"mapper": map_fn, "combiner": combine_fn, "reducer": None if map_only else reduce_fn}
-    conf = {JOB_NAME: path.name} | conf_of(request)
+    conf = {JOB_NAME: path.name, **conf_of(request), "stream.map.input.ignoreKey": "false"}
     script = Script(
         file=path.name,
         functions={stage: name for stage, name in functions.items() if name},
@@ -43,12 +43,14 @@ def script_request(
         keys_are_offsets="KeyValue" not in (request.input_format or ""),
         python_zips=list(map(os.path.basename, python_zips)),
     )
-    whole_lines = {"stream.map.output" if map_only else "stream.reduce.output": "keyonlytext"}
+    conf |= (
+        {"stream.map.output": "keyonlytext"} if map_only else {**TYPED_SHUFFLE, "stream.reduce.output": "keyonlytext"}
+    )
     neighbours = {name.partition("/")[0] for name in local_sources({path.stem}, [str(path.parent)])} - {path.name}
     return replace(
         request,
         mapper=ScriptStep(script, "mapper"),
         reducer=None if map_only else ScriptStep(script, "reducer"),
-        conf=conf | {"stream.map.input.ignoreKey": "false"} | whole_lines | ({} if map_only else TYPED_SHUFFLE),
+        conf=conf,
         files=[path, *as_paths(request.files), *python_zips, *(path.parent / name for name in sorted(neighbours))],
     )

@@ -88,7 +88,7 @@ class Columns:
                 if len(lines) == 1:
                     break
         record = brief(lines[0].decode(errors="replace").rstrip("\n"))
-        wanted = ", ".join(f"{name} {self.types.get(name, '')}".strip() for name in self.names)
+        wanted = ", ".join(f"{name} {str(self.types[name]).removeprefix('large_')}" for name in self.names)
         return (
             f"The record {record} does not fit the columns ({wanted}): {reason[:200]}\n"
             'Name every field in `columns`, with types if need be: columns={"zip_code": "STRING", ...}. '

@@ -74,7 +74,7 @@ def _spelled(value: Any) -> str:
         return "Infinity" if value > 0 else "-Infinity"
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
-    if isinstance(value, list | dict | set | frozenset | tuple) or getattr(value, "ndim", 0):
+    if isinstance(value, list | dict | set | frozenset | tuple) or _is_array(value):
         import json
 
         return json.dumps(_for_json(value), ensure_ascii=False, default=str)
@@ -97,7 +97,11 @@ def is_missing(value: Any) -> bool:
     """None, or the NaN, NaT or NA of any library."""
     if value is None or type(value).__name__ == "NAType":
         return True
-    return not getattr(value, "ndim", 0) and bool(value != value)
+    return not _is_array(value) and bool(value != value)
+
+
+def _is_array(value: Any) -> bool:
+    return getattr(value, "ndim", 0) > 0
 
 
 def is_one_field(texts: Sequence[str], also_without: str = "\t") -> bool:
