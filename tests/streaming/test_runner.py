@@ -108,14 +108,18 @@ def test_a_side_file_may_be_in_the_file_system(local, sample):
     assert job.head() == ["2\t"]
 
 
+def test_a_script_may_have_any_name(local, sample):
+    assert output_of(local.stream(write("-$a,\"b'.py", WORDS), "reducer.py", input=sample)) == COUNTS
+
+
 def test_two_scripts_with_one_name(local, sample):
-    job = local.stream(write("map/main.py", WORDS), write("reduce/main.py", SUMS), input=sample)
+    job = local.stream(write("map/main.py", WORDS), write("main.py", SUMS), input=sample)
     assert output_of(job) == COUNTS
 
 
 @ON_BOTH_IN_SWEEPS
 def test_scripts_in_a_shipped_folder_and_in_the_file_system_are_mended(wb, sample, root, cli):
-    write("job/words.sh", "#!/bin/sh\r\ntr ' ' '\\n' | sed 's/$/\t1/'\r\n")
+    write("job/words.sh", "#!/bin/sh\r\ntr ' ' '\\n' | sed '/^$/d; s/$/\t1/'\r\n")
     wb.fs.write_bytes(f"{root}/sums", SUMS.replace("\n", "\r\n").encode())
     stages = ["-mapper", "./job/words.sh", "-reducer", "sums"]
     cli("stream", "-files", f"job,hdfs://{root}/sums", *stages, "-input", sample, "-output", f"{root}/out")
@@ -149,7 +153,7 @@ def test_an_embedded_job_does_not_load_pandas(local, sample):
     [
         ({"mapper": "maper.py"}, FileNotFoundError, "mapper maper.py does not exist"),
         ({"mapper": " "}, UsageError, "mapper is empty"),
-        ({"mapper": 3}, UsageError, "not int"),
+        ({"mapper": 3}, UsageError, "not 3"),
         ({"files": "absent.txt"}, FileNotFoundError, "Cannot ship"),
         ({"files": "mapper.py#../up"}, UsageError, "under the name"),
         ({"files": ["mapper.py#a", "reducer.py#a"]}, UsageError, "would both be a"),

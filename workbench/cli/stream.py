@@ -3,7 +3,9 @@
 import sys
 
 import workbench
+from workbench.errors import JobError, ServiceError
 from workbench.streaming.arguments import parse_arguments
+from workbench.streaming.failures import MissingCacheFileError, SubmissionError
 
 USAGE = """\
 Usage: workbench stream -input PATH... -output DIRECTORY [OPTIONS]
@@ -39,8 +41,16 @@ def main(arguments: list[str]) -> int:
         print(USAGE, end="", file=sys.stdout if arguments else sys.stderr)
         return 0 if arguments else 1
     command = parse_arguments(arguments)
-    with workbench.connect() as wb:
-        result = wb.jobs.run(command.job, overwrite=command.overwrite)
+    try:
+        with workbench.connect() as wb:
+            for item in command.cached:
+                if not wb.fs.exists(item.source):
+                    raise MissingCacheFileError(f"Cannot ship {item.source}: it does not exist in the file system.")
+            result = wb.jobs.run(command.job, overwrite=command.overwrite)
+    except JobError:
+        raise
+    except (OSError, ServiceError) as error:
+        raise SubmissionError(str(error)) from error  # For Hadoop's exit status after any other I/O error.
     # On standard error, as Hadoop's client prints them.
     print(f"Job {result.job_id} completed successfully in {result.elapsed:.2f} s", file=sys.stderr)
     for group, counters in result.counters.items():

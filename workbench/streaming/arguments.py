@@ -28,6 +28,8 @@ _OPTIONS = (*_MANY_VALUES, *_ONE_VALUE, *_FLAGS)
 class CommandLine:
     job: Job
     overwrite: bool
+    cached: tuple[Shipped, ...]
+    """What `-cacheFile` and `-cacheArchive` ship, for which Hadoop has an exit status of its own."""
 
 
 def parse_arguments(arguments: Sequence[str]) -> CommandLine:
@@ -43,13 +45,14 @@ def parse_arguments(arguments: Sequence[str]) -> CommandLine:
     conf = properties.with_current_names(_settings(given))
     # Hadoop joins these with spaces and splits them again, so a value ends at its first space.
     variables = " ".join([conf.pop("stream.addenvironment", ""), *given["-cmdenv"]]).split(" ")
+    cached = tuple(_cached(given))
     job = Job(
         inputs=tuple(pattern for value in given["-input"] for pattern in split_patterns(value)),
         output=first["-output"],
         mapper=first.get("-mapper"),
         combiner=first.get("-combiner"),
         reducer=None if first.get("-reducer") == "NONE" else first.get("-reducer"),
-        shipped=without_clashes(_shipped(given)),
+        shipped=without_clashes([*_shipped(given), *cached]),
         conf=conf,
         env=dict(_pairs(variables)),
         partitioner=first.get("-partitioner"),
@@ -58,7 +61,7 @@ def parse_arguments(arguments: Sequence[str]) -> CommandLine:
         java_options={option: first[option] for option in (*_GENERIC_JAVA, *_STREAMING_JAVA) if option in first},
         python=first.get("-python"),
     )
-    return CommandLine(job, overwrite="-overwrite" in first)
+    return CommandLine(job, overwrite="-overwrite" in first, cached=cached)
 
 
 def to_arguments(job: Job) -> list[str]:
@@ -157,6 +160,9 @@ def _shipped(given: defaultdict[str, list[str]]) -> Iterator[Shipped]:
         for specs in given[option][:1]:
             yield from (parse_shipped(spec, archive=archive) for spec in specs.split(","))
     yield from map(parse_shipped, given["-file"])
+
+
+def _cached(given: defaultdict[str, list[str]]) -> Iterator[Shipped]:
     for option, archive in (("-cacheFile", False), ("-cacheArchive", True)):
         for specs in given[option]:
             yield from (parse_shipped(spec, archive=archive, remote=True) for spec in specs.split(","))

@@ -22,6 +22,10 @@ class MissingFileError(JobError, FileNotFoundError):
     """A script, or another file to ship, is not there."""
 
 
+class MissingCacheFileError(MissingFileError):
+    exit_status = 2
+
+
 class TaskError(JobError):
     """A mapper, combiner or reducer failed."""
 

@@ -73,8 +73,10 @@ class Properties:
         self._conf = conf
 
     def text(self, name: str, default: str = "") -> str:
-        """The value with each `${other}` filled in, up to the first that names no property."""
-        value = self._conf.get(name, default)
+        return self.expand(self._conf.get(name, default))
+
+    def expand(self, value: str) -> str:
+        """Fill in each `${other}`, up to the first that names no property."""
         for _ in range(_MAX_SUBSTITUTIONS):
             reference = _REFERENCE.search(value)
             if reference is None:
@@ -83,7 +85,7 @@ class Properties:
             if replacement is None or reference[0] in replacement:
                 return value
             value = value[: reference.start()] + replacement + value[reference.end() :]
-        raise UsageError(f"The ${{...}} references in the property {name} go more than {_MAX_SUBSTITUTIONS} deep.")
+        raise UsageError(f"The ${{...}} references in {value!r} go more than {_MAX_SUBSTITUTIONS} deep.")
 
     def integer(self, name: str, default: int) -> int:
         value = self.text(name, str(default)).strip()

@@ -17,7 +17,7 @@ from workbench.streaming.commands import is_built_in, join_command, script_posit
 from workbench.streaming.failures import MissingFileError
 from workbench.streaming.inputs import literal_pattern, split_patterns
 from workbench.streaming.job import Job, Shipped
-from workbench.streaming.shipping import parse_shipped
+from workbench.streaming.shipping import UNSHIPPABLE, parse_shipped, shipped_path
 
 PathArgument = str | os.PathLike[str]
 Paths = PathArgument | Sequence[PathArgument]
@@ -53,11 +53,12 @@ def as_paths(paths: Paths) -> list[PathArgument]:
 
 def to_job(request: StreamRequest, fs: FileSystem, output: PathArgument) -> Job:
     """For a request whose stages are scripts and commands. A script that a stage names is shipped with it."""
-    shipped = [_shipped(fs, path, archive=False) for path in as_paths(request.files)]
-    shipped += [_shipped(fs, path, archive=True) for path in as_paths(request.archives)]
-    mapper = _command("mapper", request.mapper, shipped)
-    combiner = _command("combiner", request.combiner, shipped)
-    reducer = _command("reducer", request.reducer, shipped)
+    given = [_shipped(fs, path, archive=False) for path in as_paths(request.files)]
+    given += [_shipped(fs, path, archive=True) for path in as_paths(request.archives)]
+    shipment = _Shipment(given)
+    mapper = shipment.command("mapper", request.mapper)
+    combiner = shipment.command("combiner", request.combiner)
+    reducer = shipment.command("reducer", request.reducer)
     if mapper is None and (reducer or combiner) and request.input_format is None:
         mapper = "cat"  # Hadoop's own default makes the lines' offsets the keys, and then fails.
     named = {
@@ -72,7 +73,7 @@ def to_job(request: StreamRequest, fs: FileSystem, output: PathArgument) -> Job:
         mapper=mapper,
         combiner=combiner,
         reducer=reducer,
-        shipped=_distinct(shipped),
+        shipped=tuple(shipment.items.values()),
         conf=properties.with_current_names((name, _text(value)) for name, value in settings if value is not None),
         env={_variable_name(name): str(value) for name, value in (request.env or {}).items()},
         partitioner=request.partitioner,
@@ -112,42 +113,49 @@ def _shipped(fs: FileSystem, path: PathArgument, *, archive: bool) -> Shipped:
     return item
 
 
-def _command(stage_name: str, stage: Stage | None, shipped: list[Shipped]) -> str | None:
-    if stage is None:
-        return None
-    if not isinstance(stage, str | os.PathLike):
-        raise UsageError(f"The {stage_name} is a script's path, a command or a function, not {type(stage).__name__}.")
-    text = os.fspath(stage)
-    is_path = not isinstance(stage, str) or os.path.isfile(os.path.expanduser(text))
-    words = [text] if is_path else split_command(text)
-    if not words or is_built_in(stage_name, text) or (position := script_position(words)) is None:
-        return text
-    script = os.path.expanduser(words[position])
-    if os.path.normpath(script).split("/")[0] in {item.name for item in shipped}:
+class _Shipment:
+    """The files that the user gave, and the scripts that the stages name."""
+
+    def __init__(self, given: list[Shipped]) -> None:
+        self.items: dict[str, Shipped] = {}
+        for item in given:
+            if (other := self.items.setdefault(item.name, item)) != item:
+                raise UsageError(f"{other.source} and {item.source} would both be {item.name}. Rename one: PATH#NAME.")
+        self._given_names = set(self.items)
+
+    def command(self, stage_name: str, stage: Stage | None) -> str | None:
+        if stage is None:
+            return None
+        if not isinstance(stage, str | os.PathLike):
+            raise UsageError(f"The {stage_name} is a script's path, a command or a function, not {stage!r}.")
+        text = os.fspath(stage)
+        is_path = not isinstance(stage, str) or os.path.isfile(os.path.expanduser(text))
+        words = [text] if is_path else split_command(text)
+        if not words or is_built_in(stage_name, text) or (position := script_position(words)) is None:
+            return text
+        if os.path.normpath(words[position]).split("/")[0] not in self._given_names:
+            words[position] = self._script(stage_name, os.path.expanduser(words[position]))
         return join_command(words)
-    if _is_script(script):
-        source = os.path.abspath(script)
-        if not any(not item.remote and PurePath(source).is_relative_to(item.source) for item in shipped):
-            shipped.append(Shipped(source, _free_name(os.path.basename(source), stage_name, shipped)))
-    elif os.path.splitext(script)[1].lower() in scripts.INTERPRETERS and not shutil.which(script):
-        raise MissingFileError(f"The {stage_name} {script} does not exist (the working directory is {os.getcwd()}).")
-    return join_command(words)
+
+    def _script(self, stage_name: str, path: str) -> str:
+        """What a task calls it."""
+        if not os.path.isfile(path):
+            if os.path.splitext(path)[1].lower() in scripts.INTERPRETERS and not shutil.which(path):
+                raise MissingFileError(f"The {stage_name} {path} does not exist (looked from {os.getcwd()}).")
+            return path
+        if _is_installed(path):
+            return path
+        if known := shipped_path(self.items.values(), path):
+            return known
+        name = UNSHIPPABLE.sub("_", os.path.basename(path))
+        if name in self.items or name.startswith("-"):
+            name = f"{stage_name}-{name}"
+        self.items[name] = Shipped(os.path.abspath(path), name)
+        return name
 
 
-def _is_script(path: str) -> bool:
-    """A file to ship, which a program that is installed on every node is not."""
-    if not os.path.isfile(path):
-        return False
-    return not os.path.isabs(path) or os.path.dirname(path) not in scripts.SYSTEM_PATH.split(":")
-
-
-def _free_name(name: str, stage_name: str, shipped: list[Shipped]) -> str:
-    return f"{stage_name}-{name}" if any(item.name == name for item in shipped) else name
-
-
-def _distinct(shipped: list[Shipped]) -> tuple[Shipped, ...]:
-    by_name: dict[str, Shipped] = {}
-    for item in shipped:
-        if (other := by_name.setdefault(item.name, item)) != item:
-            raise UsageError(f"{other.source} and {item.source} would both be {item.name}. Rename one, as PATH#NAME.")
-    return tuple(by_name.values())
+def _is_installed(path: str) -> bool:
+    """A program that every node is expected to have, and that may not work from another folder."""
+    with open(path, "rb") as file:
+        is_binary = not scripts.is_text(file.read(scripts.SAMPLE_BYTES))
+    return os.path.isabs(path) and (is_binary or os.path.dirname(path) in scripts.SYSTEM_PATH.split(":"))

@@ -15,7 +15,7 @@ SAMPLE_BYTES = 1 << 20
 
 INTERPRETERS = {
     ".py": ["python"],
-    ".sh": ["bash"],
+    ".sh": ["sh"],
     ".awk": ["awk", "-f"],
     ".pl": ["perl"],
     ".rb": ["ruby"],

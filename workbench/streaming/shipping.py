@@ -4,10 +4,14 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable
+from pathlib import PurePath
 from urllib.parse import quote, unquote
 
 from workbench.errors import UsageError
 from workbench.streaming.job import Shipped
+
+# YARN links shipped files from a shell script, in double quotes, and lists them with commas.
+UNSHIPPABLE = re.compile(r'[/$`"\\,:\x00-\x1f]')
 
 _URI = re.compile(r"(?P<scheme>[a-zA-Z][a-zA-Z0-9+.-]*):(//[^/]*)?(?P<path>/.*)", re.DOTALL)
 
@@ -33,6 +37,15 @@ def shipped_uri(item: Shipped) -> str:
     scheme = "hdfs://" if item.remote else "file://"
     alias = "" if item.name == posixpath.basename(item.source) else f"#{quote(item.name)}"
     return scheme + quote(item.source) + alias
+
+
+def shipped_path(items: Iterable[Shipped], local: str) -> str | None:
+    """What a task calls this machine's file, if it is shipped, by itself or in a folder."""
+    path = PurePath(os.path.abspath(os.path.expanduser(local)))
+    for item in items:
+        if not item.remote and not item.archive and path.is_relative_to(item.source):
+            return str(item.name / path.relative_to(item.source))
+    return None
 
 
 def without_clashes(items: Iterable[Shipped]) -> tuple[Shipped, ...]:

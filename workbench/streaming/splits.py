@@ -21,10 +21,14 @@ class Split:
 
 def text_splits(job: Job, files: Sequence[FileStatus]) -> list[Split]:
     """One for each map task, by number."""
+    return in_task_order(splits_by_size(job, files))
+
+
+def splits_by_size(job: Job, files: Sequence[FileStatus]) -> Iterator[Split]:
     conf = Properties(job.conf)
     goal = sum(file.size for file in files) // max(conf.integer(MAPPERS, 2), 1)
     minimum = max(conf.integer("mapreduce.input.fileinputformat.split.minsize", 1), 1)
-    return in_task_order(split for file in files for split in _cut(file, max(minimum, min(goal, file.block_size))))
+    return (split for file in files for split in _cut(file, max(minimum, min(goal, file.block_size))))
 
 
 def in_task_order(splits: Iterable[Split]) -> list[Split]:

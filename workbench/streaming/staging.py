@@ -17,10 +17,9 @@ from workbench.streaming import classes, scripts
 from workbench.streaming.commands import is_built_in, is_python, join_command, script_position, split_command
 from workbench.streaming.failures import MissingFileError
 from workbench.streaming.job import Job, Shipped
+from workbench.streaming.shipping import UNSHIPPABLE, shipped_path
 
 _CONTAINER_FILES = (".", "..", "tmp", "job.xml", "job.jar", "launch_container.sh", "container_tokens")
-# YARN links shipped files from a shell script, in double quotes, and lists them with commas.
-_UNSHIPPABLE = re.compile(r'[/$`"\\,:\x00-\x1f]')
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 _ARCHIVE_SUFFIX = re.compile(r"(\.tar)?\.[A-Za-z0-9]+$")
 
@@ -86,12 +85,7 @@ class _ShippedFiles:
 
     def task_path(self, word: str) -> str:
         """What a task calls the script that `word` names on this machine, if it is shipped."""
-        if self._find(word) is None:
-            local = Path(os.path.abspath(os.path.expanduser(word)))
-            for item in self._given:
-                if not item.remote and not item.archive and local.is_relative_to(item.source):
-                    return posixpath.normpath(posixpath.join(item.name, local.relative_to(item.source)))
-        return word
+        return word if self._find(word) else shipped_path(self._given, word) or word
 
     def read(self, word: str) -> bytes | None:
         """The start of a shipped script, or of one at an absolute path on this machine."""
@@ -146,5 +140,5 @@ class _ShippedFiles:
         if not (self._fs.exists(item.source) if item.remote else os.path.exists(item.source)):
             where = "the profile's file system" if item.remote else "this machine"
             raise MissingFileError(f"Cannot ship {item.source}: it does not exist on {where}.")
-        if not item.name or item.name in _CONTAINER_FILES or _UNSHIPPABLE.search(item.name):
+        if not item.name or item.name in _CONTAINER_FILES or UNSHIPPABLE.search(item.name):
             raise UsageError(f"Hadoop cannot ship a file under the name {item.name!r}. Give it another, as PATH#NAME.")

@@ -152,6 +152,13 @@ def test_an_input_line_past_the_limit_is_refused(local, monkeypatch, mappers):
         local.stream("wc -l", input="/in", mappers=mappers)
 
 
+def test_too_many_tasks_are_refused(local):
+    local.fs.write_bytes("/in", b"x\n" * 200_000)
+    for options in ({"mappers": 10**9}, {"reducers": 10**9}, {"input_format": "NLineInputFormat"}):
+        with pytest.raises(LimitError, match="100,000 tasks"):
+            local.stream("cat", input="/in", **options)
+
+
 def tar_with(*entries):
     with tarfile.open("archive.tar", "w") as archive:
         for name, kind, target in entries:

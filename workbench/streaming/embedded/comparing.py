@@ -92,7 +92,7 @@ def _number(field: Spans, present: Mask) -> list[Column]:
 
 
 def _head(whole: Words, tail: Bytes) -> Words:
-    return whole << 8 | tail | _POSITIVE
+    return cast(Words, whole << 8 | tail | _POSITIVE)
 
 
 def _tail(characters: Bytes) -> Bytes:

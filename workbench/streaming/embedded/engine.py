@@ -5,12 +5,14 @@ import shutil
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from workbench import limits
+from workbench.errors import LimitError
 from workbench.progress import Advance, Progress
 from workbench.storage.filesystem import FileSystem
 from workbench.streaming import classes, properties
@@ -27,7 +29,7 @@ from workbench.streaming.engine import TASK_COUNTERS, Outcome, TaskFailure, Task
 from workbench.streaming.guardian import temporary_folder
 from workbench.streaming.inputs import list_input_files
 from workbench.streaming.job import Job
-from workbench.streaming.splits import Split, in_task_order, text_splits
+from workbench.streaming.splits import Split, in_task_order, splits_by_size
 
 Phase = Literal["map", "reduce"]
 
@@ -63,11 +65,16 @@ class EmbeddedEngine:
 
     def _splits(self, plan: Plan) -> list[Split]:
         files = list_input_files(self._fs, plan.job)
-        if plan.input_format != classes.N_LINE_INPUT:
-            return text_splits(plan.job, files)
-        lines = max(plan.conf.integer("mapreduce.input.lineinputformat.linespermap", 1), 1)
-        by_file = (splits_by_lines(self._fs.local_path(file.path), file.path, lines) for file in files)
-        return in_task_order(itertools.chain.from_iterable(by_file))
+        if plan.input_format == classes.N_LINE_INPUT:
+            lines = max(plan.conf.integer("mapreduce.input.lineinputformat.linespermap", 1), 1)
+            by_file = (splits_by_lines(self._fs.local_path(file.path), file.path, lines) for file in files)
+            splits: Iterator[Split] = itertools.chain.from_iterable(by_file)
+        else:
+            splits = splits_by_size(plan.job, files)
+        ordered = in_task_order(itertools.islice(splits, limits.JOB_TASKS + 1))
+        if len(ordered) + plan.reducers > limits.JOB_TASKS:
+            raise LimitError(f"This job needs more than the embedded engine's limit of {limits.JOB_TASKS:,} tasks.")
+        return ordered
 
 
 @dataclass(frozen=True)
@@ -142,11 +149,12 @@ class _JobRun:
         folder = self._workspace.task_folder(f"container_{self._stamp}_01_{container:06}")
         env = self._workspace.container_env(folder, env_settings(conf, phase))
         settings = self._plan.conf
+        own_env = {variable: settings.expand(value) for variable, value in self._plan.job.env.items()}
         return Task(
             id=f"task_{name}",
             input_file=input_file,
             folder=folder,
-            env=env | property_env(conf) | dict(self._plan.job.env) | {"TMPDIR": str(folder / "tmp")},
+            env=env | property_env(conf) | own_env | {"TMPDIR": str(folder / "tmp")},
             search_path=env["PATH"],
             reporter=Reporter(settings.text("stream.stderr.reporter.prefix", "reporter:")),
             cancelled=self.cancelled,

@@ -95,15 +95,14 @@ class MapTask:
 
     def _mapper_input(self, block: Block) -> Chunk:
         plan = self._plan
-        if not (plan.sends_input_keys or plan.line_rule or plan.delimiter) and plan.mapper_input.separator is not None:
+        if not (plan.sends_input_keys or plan.line_rule or plan.delimiter):
             lines = with_line_feeds(block.data)
             self.counts["MAP_INPUT_RECORDS"] += count_lines(lines)
             return lines
         records, _ = self._records(block)
         if plan.sends_input_keys:
             return records.lines(plan.mapper_input).chunk
-        if plan.mapper_input.separator is None or records.values is None:
-            return b""  # Hadoop withholds the key, and keyonlytext the value.
+        assert records.values is not None
         return Strings.join(records.values.packed(), b"\n").chunk
 
     def _records(self, block: Block) -> tuple[Records, Positions]:

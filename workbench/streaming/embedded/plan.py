@@ -1,6 +1,7 @@
 """A job's options as the embedded engine acts on them. What it cannot honour is refused here, before any task runs."""
 
 import re
+from dataclasses import replace
 from typing import NoReturn
 
 from workbench.errors import UnsupportedError, UsageError
@@ -30,15 +31,17 @@ _IGNORED_BY_STREAMING = {"mapred.input.format.class", "mapred.output.format.clas
 
 class Plan:
     def __init__(self, job: Job) -> None:
-        self.job = job
+        # A property with an empty value doesn't survive the trip to Hadoop's tasks.
+        self.job = job = replace(job, conf={name: value for name, value in job.conf.items() if value})
         self.conf = conf = Properties(job.conf)
         self.reducers = job.reducers
         _refuse_java(job)
 
         self.input_format = job.input_format or classes.TEXT_INPUT
         self.delimiter = conf.text("textinputformat.record.delimiter").encode()
-        self.sends_input_keys = not conf.flag("stream.map.input.ignoreKey", self.input_format == classes.TEXT_INPUT)
         self.mapper_input = self._layout("map")
+        ignores_keys = conf.flag("stream.map.input.ignoreKey", self.input_format == classes.TEXT_INPUT)
+        self.sends_input_keys = self.mapper_input.separator is None or not ignores_keys
         self.line_rule = None
         if self.input_format == classes.KEY_VALUE_INPUT:
             self.line_rule = KeyRule(

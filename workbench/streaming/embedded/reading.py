@@ -5,7 +5,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -83,14 +83,16 @@ def splits_by_lines(local: Path, path: str, lines: int) -> Iterator[Split]:
     if codecs.is_compressed(path):
         raise UnsupportedError(f"NLineInputFormat counts lines in a file's raw bytes, and {path} is compressed.")
     size = local.stat().st_size
-    starts: list[int] = []
-    seen = 0
-    for block in read_blocks(local, Split(path, 0, size), b"", lambda fraction: None):
-        _, offsets = record_spans(block, b"")
-        starts += offsets[-seen % lines :: lines].tolist()
-        seen += len(offsets)
-    for start, end in pairwise([*starts, size]):
+    for start, end in pairwise(chain(_every_nth_offset(local, Split(path, 0, size), lines), [size])):
         yield Split(path, start - 1, end - start) if start else Split(path, 0, end - 1)
+
+
+def _every_nth_offset(local: Path, whole: Split, step: int) -> Iterator[int]:
+    seen = 0
+    for block in read_blocks(local, whole, b"", lambda fraction: None):
+        _, offsets = record_spans(block, b"")
+        yield from offsets[-seen % step :: step].tolist()
+        seen += len(offsets)
 
 
 def _next_record(file: BinaryIO, position: int, delimiter: bytes, path: str) -> int:

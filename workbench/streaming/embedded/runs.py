@@ -128,6 +128,7 @@ class _Cursor:
     def __init__(self, number: int, run: Run) -> None:
         self.number = number
         self.remains = True
+        self._start = self._stop = self._length = 0
         self._pages = iter(run)
         self._next_page = next(self._pages, None)
         self._turn_page()

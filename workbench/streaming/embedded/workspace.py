@@ -14,7 +14,8 @@ from workbench.streaming.job import Shipped
 from workbench.streaming.properties import CURRENT_NAMES, Properties
 from workbench.streaming.scripts import SYSTEM_PATH
 
-_OLD_NAMES = {current: old for old, current in CURRENT_NAMES.items() if old != "mapred.reduce.tasks"}
+_SET_BY_THE_TASK = re.compile(r"mapreduce\.(map\.input\.\w+|job\.id|task\.(id|attempt\.id|ismap|partition))")
+_OLD_NAMES = {current: old for old, current in CURRENT_NAMES.items() if _SET_BY_THE_TASK.fullmatch(current)}
 
 
 class Workspace:
@@ -41,6 +42,7 @@ class Workspace:
             "LOGNAME": self._user,
             "PWD": str(folder),
             "CONTAINER_ID": folder.name,
+            "HADOOP_ROOT_LOGGER": "",
         }
         return env | {name: string.Template(value).safe_substitute(env) for name, value in settings.items()}
 
@@ -55,7 +57,7 @@ def env_settings(conf: Mapping[str, str], kind: str) -> dict[str, str]:
 
 
 def property_env(conf: Mapping[str, str]) -> dict[str, str]:
-    """Every property under its current and its old name, with `_` for each character that isn't a letter or digit."""
+    """Every property, with `_` for all but letters and digits. Those that describe the task keep their old names."""
     values = Properties(conf)
     longest = values.integer("stream.jobconf.truncate.limit", -1)
     return {
