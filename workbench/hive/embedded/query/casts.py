@@ -1,9 +1,13 @@
 """Hive's `CAST`. Text that does not parse gives NULL; numbers narrow and print as they do in Java."""
 
+import re
 import struct
+from collections.abc import Callable
 from decimal import Decimal
 
 from workbench.errors import QueryError
+from workbench.hive.embedded.query import parsing
+from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import (
     Value,
     constant,
@@ -11,17 +15,12 @@ from workbench.hive.embedded.query.values import (
     field_name,
     fill,
     null,
-    refuse_at_run_time,
     variable,
 )
-from workbench.hive.types import BIGINT, DATE, DOUBLE, FLOAT, INT, STRING, VOID, HiveType
+from workbench.hive.types import BIGINT, DOUBLE, FLOAT, INT, VOID, HiveType
 
 BITS = {"TINYINT": 8, "SMALLINT": 16, "INT": 32, "BIGINT": 64}
 
-_BLANK = r"[\x00-\x20]*"
-_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
-_DAY = r"\d{1,4}-\d\d?-\d\d?"
-_TIME = r"(?:[01]?\d|2[0-3]):[0-5]?\d:[0-5]?\d(?:\.\d{1,9})?"
 _EXACT_DOUBLE_DIGITS = 15
 
 
@@ -48,6 +47,8 @@ def cast(value: Value, target: HiveType) -> Value:
         sql = f"CAST({value} AS {target.kind})"
     elif all(side.is_numeric or side.kind == "BOOLEAN" for side in (source, target)):
         sql = _between_numbers(value, target)
+    elif {source.kind, target.kind} == {"BOOLEAN", "TIMESTAMP"} or target.kind.startswith("INTERVAL"):
+        raise unsupported(f"converting {source} to {target}")
     else:
         sql = None
     if sql is None:
@@ -114,36 +115,22 @@ def _to_integer(value: Value, target: HiveType) -> str:
 
 def _from_text(value: Value, target: HiveType) -> str | None:
     name = duckdb_type(target)
-    if value.moment and target.is_temporal:
-        return f"CAST({value.moment} AS {name})"
-    if target.is_integer:
-        whole = rf"regexp_replace(regexp_extract($0, '^{_BLANK}([+-]?(?:\d+\.?|\.\d)\d*){_BLANK}$', 1), '\.\d*', '.0')"
-        plain = f"CAST(TRY_CAST($0 AS {name}) AS VARCHAR) = $0"
-        return fill(f"CASE WHEN {plain} THEN TRY_CAST($0 AS {name}) ELSE TRY_CAST({whole} AS {name}) END", value)
-    if target.is_floating:
-        number = f"regexp_extract($0, '^{_BLANK}(?:({_NUMBER})[dDfF]?|([+-]?(?:NaN|Infinity))){_BLANK}$', ['a', 'b'])"
-        plain = f"isfinite(TRY_CAST($0 AS {name})) AND NOT contains($0, '_')"
-        odd = f"CAST(TRY_CAST(invoke(lambda n: n.a || n.b, {number}) AS DOUBLE) AS VARCHAR)"
-        return fill(f"TRY_CAST(CASE WHEN {plain} THEN $0 ELSE {odd} END AS {name})", value)
-    match target.kind:
-        case "DECIMAL":
-            return f"TRY_CAST(regexp_extract({value}, '^{_BLANK}({_NUMBER}){_BLANK}$', 1) AS {name})"
-        case "BOOLEAN":
-            return f"(lower({value}) NOT IN ('', 'false', 'off', 'no', '0'))"
-        case "BINARY":
-            return f"encode({value})"
-        case "DATE":
-            day = f"regexp_extract($0, '^{_BLANK}({_DAY})(?:\\D|$)', 1)"
-            return fill(f"TRY_CAST(CASE WHEN $0 LIKE '____-__-__' THEN $0 ELSE {day} END AS DATE)", value)
-        case "TIMESTAMP":
-            whole = f"regexp_full_match($0, '{_BLANK}{_DAY}[ T]{_TIME}Z?{_BLANK}')"
-            too_fine = rf"regexp_matches($0, '\.\d{{6}}0*[1-9]') THEN {refuse_at_run_time('nanoseconds')}"
-            return fill(
-                f"CASE WHEN {whole} THEN CASE WHEN strlen($0) > 21 AND {too_fine} ELSE TRY_CAST($0 AS TIMESTAMP) END "
-                f"ELSE CAST({_from_text(Value('$0', STRING), DATE)} AS TIMESTAMP) END",
-                value,
-            )
-    return None
+    if target.is_temporal:
+        return f"CAST({value.moment} AS {name})" if value.moment else fill(parsing.TIMES[target], value)
+    if target.is_numeric:
+        return fill(parsing.number(target), value)
+    if target.kind == "BOOLEAN":
+        return f"(lower({value}) NOT IN ('', 'false', 'off', 'no', '0'))"
+    return f"encode({padded(value)})" if target.kind == "BINARY" else None
+
+
+def padded(value: Value) -> str:
+    """With every CHAR in it at its full length."""
+    if value.type.kind == "CHAR":
+        return f"rpad({value}, {value.type.length}, ' ')"
+    if not re.search(r"\bchar\(", str(value.type)):
+        return value.sql
+    return each_part(value, value.type, lambda part, _: padded(part))
 
 
 def _to_text(value: Value, target: HiveType) -> str:
@@ -192,19 +179,23 @@ def _java_number(value: Value) -> str:
 
 
 def _to_nested(value: Value, target: HiveType) -> str | None:
-    source = value.type
-    if source.kind != target.kind or len(source.children) != len(target.children):
+    if value.type.kind != target.kind or len(value.type.children) != len(target.children):
         return None
-    item = variable(value.sql + "[]")
+    return each_part(value, target, lambda part, part_type: cast(part, part_type).sql)
 
-    def part(sql: str, index: int) -> Value:
-        return cast(Value(sql, source.children[index]), target.children[index])
+
+def each_part(value: Value, target: HiveType, change: Callable[[Value, HiveType], str]) -> str:
+    """An array, map or struct rebuilt in the shape of `target`, from its changed parts."""
+    source, item = value.type, variable(value.sql + "[]")
+
+    def part(sql: str, index: int) -> str:
+        return change(Value(sql, source.children[index]), target.children[index])
 
     if source.kind == "ARRAY":
-        return fill(f"list_transform($0, lambda {item}: {part(item, 0)})", value)
+        return f"list_transform({value}, lambda {item}: {part(item, 0)})"
     if source.kind == "MAP":
-        entry = f"row({part(f'{item}.key', 0)}, {part(f'{item}.value', 1)})"
-        return fill(f"map_from_entries(list_transform(map_entries($0), lambda {item}: {entry}))", value)
+        entry = f"row({part(f'({item}).key', 0)}, {part(f'({item}).value', 1)})"
+        return f"map_from_entries(list_transform(map_entries({value}), lambda {item}: {entry}))"
     fields = (
         f"{field_name(name)} := {part(f'({item}).{field_name(source.names[index])}', index)}"
         for index, name in enumerate(target.names)

@@ -1,10 +1,14 @@
 """Which type Hive brings two values to, before it compares, mixes or computes with them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import reduce
 
 from workbench.errors import QueryError
+from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.types import (
+    BOOLEAN,
+    DATE,
     DOUBLE,
     MAX_PRECISION,
     STRING,
@@ -30,8 +34,12 @@ def fitted_decimal(precision: int, scale: int) -> HiveType:
     return decimal(MAX_PRECISION, max(MAX_PRECISION - (precision - scale), min(scale, _KEPT_SCALE)))
 
 
+def _width(number: HiveType) -> int:
+    return _WIDENING.index(number.kind)
+
+
 def wider_number(left: HiveType, right: HiveType) -> HiveType:
-    wider = max(left, right, key=lambda number: _WIDENING.index(number.kind))
+    wider = max(left, right, key=_width)
     if wider.kind != "DECIMAL":
         return wider
     left, right = as_decimal(left), as_decimal(right)
@@ -50,22 +58,41 @@ def _common(left: HiveType, right: HiveType) -> HiveType:
         return right if left == VOID else left
     if left.is_numeric and right.is_numeric:
         return wider_number(left, right)
-    if left.is_text and left.kind == right.kind:
-        return max(left, right, key=lambda text: text.length)
+    if left.is_text and right.is_text:
+        return max(left, right, key=lambda text: text.length) if left.kind == right.kind else STRING
     if left.is_temporal and right.is_temporal:
         return TIMESTAMP
-    if (left.is_text or right.is_text) and all(t.is_text or t.is_numeric or t.is_temporal for t in (left, right)):
-        return STRING
-    if left.is_nested and left.kind == right.kind and left.names == right.names:
-        children = tuple(map(_common, left.children, right.children))
-        return HiveType(left.kind, children=children, names=left.names)
+    for text, other in ((left, right), (right, left)):
+        if text.is_text and (other.is_numeric or other.is_temporal):
+            if text != STRING:
+                raise unsupported(f"mixing {text} with {other}; CAST one of them")
+            return STRING
+    if left.kind == right.kind == "STRUCT" and left.names == right.names:
+        return replace(left, children=tuple(map(_common, left.children, right.children)))
     raise QueryError(f"Argument type mismatch: {left} and {right} have no type in common. CAST one of them.")
 
 
-def comparison_type(left: HiveType, right: HiveType) -> HiveType:
-    for text, other in ((left, right), (right, left)):
-        if text.is_text and other.is_numeric:
-            return DOUBLE
-        if text.is_text and other.is_temporal:
-            return other
+def union_type(left: HiveType, right: HiveType) -> HiveType:
+    """A `UNION` mixes no strings with numbers or dates, and does not widen a DECIMAL for an integer's sake."""
+    if VOID not in (left, right) and (left.is_text != right.is_text or (left.is_nested and left != right)):
+        raise QueryError(f"Schema of both sides of union should match: one has {left} where the other has {right}.")
+    if left.is_numeric and right.is_numeric and left.kind != right.kind:
+        return max(left, right, key=_width)
     return _common(left, right)
+
+
+def comparison_type(left: HiveType, right: HiveType) -> HiveType:
+    for one, other in ((left, right), (right, left)):
+        if (one.is_text and other.is_numeric) or (one == BOOLEAN and (other.is_text or other.is_numeric)):
+            return DOUBLE
+        if one.is_text and other.is_temporal:
+            return other
+        if one == DATE and (other.is_numeric or other == BOOLEAN):
+            raise unsupported(f"comparing a date with {other}")
+    return _common(left, right)
+
+
+def loses_digits(left: HiveType, right: HiveType) -> bool:
+    """Whether Hive's type safety forbids comparing the two."""
+    kinds = {"STRING" if side.is_text else side.kind for side in (left, right)}
+    return kinds in ({"BIGINT", "DOUBLE"}, {"BIGINT", "STRING"}, {"DECIMAL", "STRING"})

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from workbench.errors import LimitError
-from workbench.hive.embedded.query.casts import cast
+from workbench.hive.embedded.query.casts import cast, padded
 from workbench.hive.embedded.query.context import CompiledQuery, Context
-from workbench.hive.embedded.query.problems import positions_in, unsupported
+from workbench.hive.embedded.query.problems import positions_in
 from workbench.hive.embedded.query.scope import Scope
 from workbench.hive.embedded.query.statement import Statement
 from workbench.hive.embedded.query.syntax.queries import parse
@@ -21,28 +21,9 @@ from workbench.limits import SQL_NESTING
 
 _FRAMES_PER_LEVEL = 40
 
-ASSUMED_SETTINGS = {
-    "hive.local.time.zone": ("local", "utc", "gmt", "etc/utc"),
-    "hive.datetime.formatter": ("datetime",),
-    "hive.datetime.formatter.resolver.style": ("smart",),
-    "hive.support.quoted.identifiers": ("column",),
-    "hive.mapred.mode": ("nonstrict",),
-    "hive.strict.checks.cartesian.product": ("false",),
-    "hive.strict.checks.orderby.no.limit": ("false",),
-    "hive.strict.checks.no.partition.filter": ("false",),
-    "hive.strict.timestamp.conversion": ("true",),
-    "hive.compat": ("0.12",),
-    "hive.autogen.columnalias.prefix.label": ("_c",),
-    "hive.autogen.columnalias.prefix.includefuncname": ("false",),
-}
-"""Settings that change what a query means, with the values that the compiler follows."""
-
 
 def compile_query(text: str, context: Context, into: Sequence[HiveType] | None = None) -> CompiledQuery:
     """With as many types in `into` as the query has columns, converts each as `INSERT` does."""
-    for name, values in ASSUMED_SETTINGS.items():
-        if (value := context.setting(name)) and value.lower() not in values:
-            raise unsupported(f"queries with {name}={value}")
     sys.setrecursionlimit(max(sys.getrecursionlimit(), SQL_NESTING * _FRAMES_PER_LEVEL))
     statement = Statement(context)
     try:
@@ -71,8 +52,6 @@ def for_display(query: CompiledQuery) -> CompiledQuery:
 
 
 def _displayed(value: Value) -> str:
-    if value.type.kind == "CHAR":
-        return f"rpad({value}, {value.type.length}, ' ')"
     if value.type.kind.startswith("INTERVAL"):
         return cast(value, STRING).sql
-    return "NULL" if value.type == VOID else value.sql
+    return "NULL" if value.type == VOID else padded(value)

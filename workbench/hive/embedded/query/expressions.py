@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from workbench.errors import QueryError
+from workbench.hive.embedded.query.coercion import loses_digits
 from workbench.hive.embedded.query.functions import nested
 from workbench.hive.embedded.query.functions.catalog import FUNCTIONS, look_up
 from workbench.hive.embedded.query.functions.logic import comparable
@@ -23,6 +24,7 @@ from workbench.hive.types import BIGINT, BOOLEAN
 if TYPE_CHECKING:
     from workbench.hive.embedded.query.statement import Statement
 
+_COMPARISONS = ("=", "==", "<>", "!=", "<", "<=", ">", ">=", "<=>")
 _VIRTUAL_COLUMNS = ("input__file__name", "block__offset__inside__file", "row__id")
 
 
@@ -34,6 +36,8 @@ class Grouping:
     """By `Translator.signature`, the column that holds each key."""
     key_sql: dict[Hashable, str] = field(default_factory=dict)
     aggregates: dict[str, str] = field(default_factory=dict)
+    absent: set[Hashable] = field(default_factory=set)
+    """Keys that no grouping set has."""
     has_sets: bool = False
 
 
@@ -48,6 +52,9 @@ class Translator:
     named_windows: Sequence[exp.Expr] = ()
     aliases: dict[str, exp.Expr] = field(default_factory=dict)
     allows_subqueries: bool = True
+    is_join: bool = False
+    lent: list[Value] = field(default_factory=list)
+    """As `outer`, the columns that the subquery has used."""
 
     def value(self, node: exp.Expr) -> Value:
         if isinstance(node, Constant):
@@ -70,12 +77,11 @@ class Translator:
         if isinstance(node, Constant):
             return node.this.sql, node.this.type
         if isinstance(node, Call):
-            function = FUNCTIONS.get(node.this)
-            return function.build if function else node.this, *map(self.signature, node.expressions)
+            return node.this, node.args.get("distinct"), *map(self.signature, node.expressions)
         if isinstance(node, exp.Column):
             table, name = node.args.get("table", ""), node.this
             if table and table not in self.scope.tables and (record := self.scope.find("", table)):
-                return nested.field, record.sql, self.signature(Constant(this=constant(name)))
+                return ".", None, record.sql, self.signature(Constant(this=constant(name)))
             if found := self.scope.find(table, name):
                 return found.sql
         return id(node)
@@ -114,7 +120,9 @@ class Translator:
             return replace(self, aliases={}).value(self.aliases[name])
         if found:
             return self.visible(found, name)
-        return self.outer._resolve(table, name) if self.outer and table not in self.scope.tables else None
+        if self.outer and table not in self.scope.tables and (found := self.outer._resolve(table, name)):
+            self.outer.lent.append(found)
+        return found
 
     def _call(self, call: Call) -> Value:
         if call.this == "grouping":
@@ -137,9 +145,18 @@ class Translator:
         if call.args.get("distinct"):
             raise QueryError(f"DISTINCT is for aggregates, and {call.this} is not one.")
         arguments = self.arguments(function, call)
+        if call.this in _COMPARISONS and not (self.is_join and call.this in ("=", "==", "<=>")):
+            self._check_type_safety(*arguments)
         result = function.build(*arguments)
         is_constant = all(argument.is_constant for argument in arguments) and "random()" not in result.sql
         return replace(result, is_constant=is_constant)
+
+    def _check_type_safety(self, left: Value, right: Value) -> None:
+        if loses_digits(left.type, right.type) and self.statement.flag("hive.strict.checks.type.safety", default=True):
+            raise QueryError(
+                f"Unsafe compares between different types are disabled for safety reasons: {left.type} and "
+                f"{right.type}. CAST one of them, or SET hive.strict.checks.type.safety=false."
+            )
 
     def _fold(self, function: Function, call: exp.Expr, inner: Translator, columns: dict[str, str], over: str) -> Value:
         distinct = "DISTINCT " if call.args.get("distinct") else ""
@@ -156,13 +173,16 @@ class Translator:
         return columns.get(sql) or columns.setdefault(sql, self.statement.new_name())
 
     def _grouping_bits(self, keys: list[Hashable]) -> Value:
-        if not (self.grouping and self.grouping.has_sets and keys and set(keys) <= self.grouping.keys.keys()):
-            raise QueryError("grouping() takes keys of a GROUP BY with ROLLUP, CUBE or GROUPING SETS.")
-        sql = f"grouping({', '.join(self.grouping.key_sql[key] for key in keys)})"
+        if not (self.grouping and keys and set(keys) <= self.grouping.keys.keys()):
+            raise QueryError("grouping() takes keys of the GROUP BY.")
+        bits = ("1" if key in self.grouping.absent else f"grouping({self.grouping.key_sql[key]})" for key in keys)
+        sql = " + ".join(f"{bit} * {1 << place}::BIGINT" for place, bit in enumerate(reversed(list(bits))))
         return Value(self._computed(self.grouping.aggregates, sql), BIGINT)
 
     def _window(self, window: exp.Window) -> Value:
         function = look_up(window.this.this)
+        if isinstance(window.find_ancestor(exp.Window, exp.Select), exp.Window):
+            raise unsupported("a window function inside another")
         if self.windows is None:
             raise QueryError(
                 "Invalid column reference: a window function cannot stand here. Use a subquery or QUALIFY."
@@ -175,17 +195,19 @@ class Translator:
     def _subquery(self, node: exp.Expr) -> Value:
         if not self.allows_subqueries:
             raise QueryError("Unsupported SubQuery Expression: a subquery may stand in SELECT, WHERE or HAVING.")
-        outer = replace(self, outer=None, aliases={})
-        rows = self.statement.query(node.args.get("query") or node.this, outer)
+        outer, query = replace(self, outer=None, aliases={}, lent=[]), node.args.get("query") or node.this
+        rows = self.statement.query(query, outer)
         if isinstance(node, exp.Exists):
-            return Value(f"EXISTS (SELECT 1 FROM {rows.sql})", BOOLEAN)
+            return Value(f"(EXISTS (SELECT 1 FROM {rows.sql}))", BOOLEAN)
+        if outer.lent and query.args.get("limit"):
+            raise unsupported("LIMIT in a correlated subquery, which Hive applies to all the outer rows together")
         if len(rows.scope.fields) != 1:
             raise QueryError("Invalid SubQuery expression: it must select exactly one column.")
         column = rows.scope.fields[0].value
         if isinstance(node, exp.Subquery):
             return Value(f"(SELECT {column} FROM {rows.sql})", column.type)
         value, column = comparable(self.value(node.this), column)
-        return Value(f"({value} IN (SELECT {column} FROM {rows.sql}))", BOOLEAN)
+        return Value(f"({value} {node.args['test']} (SELECT {column} FROM {rows.sql}))", BOOLEAN)
 
     def sort_key(self, ordered: exp.Expr, value: Value | None = None) -> str:
         """By default NULL is larger than anything."""
@@ -193,20 +215,19 @@ class Translator:
         if "map<" in str(value.type):
             raise unsupported("sorting by a map")
         descending = bool(ordered.args.get("desc"))
-        is_largest = self.statement.flag("hive.default.nulls.last", default=True)
-        nulls = ordered.args.get("nulls") or ("LAST" if is_largest != descending else "FIRST")
+        nulls = ordered.args.get("nulls") or ("FIRST" if descending else "LAST")
         return f"({value}) {'DESC' if descending else 'ASC'} NULLS {nulls}"
 
 
 def has_aggregate(nodes: Sequence[exp.Expr]) -> bool:
-    return any(_is_aggregate(node) for root in nodes for node in _outside_subqueries(root))
+    return any(is_aggregate(node) for root in nodes for node in outside_subqueries(root))
 
 
-def _is_aggregate(node: exp.Expr) -> bool:
+def is_aggregate(node: exp.Expr) -> bool:
     function = FUNCTIONS.get(node.this) if isinstance(node, Call) else None
     is_windowed = isinstance(node.parent, exp.Window) and node.arg_key == "this"
     return function is not None and function.kind == "aggregate" and not is_windowed
 
 
-def _outside_subqueries(root: exp.Expr) -> Iterator[exp.Expr]:
-    return root.walk(prune=lambda node: isinstance(node, exp.Select | exp.SetOperation | exp.With))
+def outside_subqueries(root: exp.Expr) -> Iterator[exp.Expr]:
+    return root.walk(bfs=False, prune=lambda node: isinstance(node, exp.Select | exp.SetOperation | exp.With))

@@ -1,6 +1,6 @@
 """`GROUP BY`, with `ROLLUP`, `CUBE` and `GROUPING SETS`."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
@@ -9,7 +9,7 @@ from workbench.errors import QueryError
 from workbench.hive.embedded.query.expressions import Grouping, Translator
 from workbench.hive.embedded.query.scope import Rows
 from workbench.hive.embedded.query.syntax.nodes import Call, Constant
-from workbench.hive.embedded.query.values import Value
+from workbench.hive.embedded.query.values import Value, null
 from workbench.hive.types import INT
 
 
@@ -33,7 +33,10 @@ class GroupBy:
     def rows(self, source: Rows, where: str) -> str:
         """Call this last: translating the other clauses adds the aggregates."""
         grouping = self.grouping
-        columns = [f"{grouping.key_sql[key]} AS {column}" for key, column in grouping.keys.items()]
+        columns = [
+            f"{null(column.type) if key in grouping.absent else grouping.key_sql[key]} AS {column}"
+            for key, column in grouping.keys.items()
+        ]
         columns += [f"{sql} AS {name}" for sql, name in grouping.aggregates.items()]
         keyed = source.with_columns(self._computed_keys, where)
         return f"(SELECT {', '.join(columns) or 'count()'} FROM {keyed} GROUP BY {self._clause})"
@@ -41,31 +44,26 @@ class GroupBy:
     def _read(self, group: exp.Expr) -> str:
         listed = list(group.expressions)
         modifiers = [node for kind in ("rollup", "cube", "grouping_sets") for node in group.args.get(kind) or []]
-        if len(listed) == 1 and isinstance(listed[0], exp.Rollup | exp.Cube | exp.GroupingSets):
-            modifiers.append(listed.pop())
-        if (
-            len(modifiers) > 1
-            or group.args.get("all") is not None
-            or group.args.get("totals")
-            or not listed + modifiers
-        ):
-            raise QueryError("GROUP BY takes expressions, or one ROLLUP, CUBE or GROUPING SETS.")
-        if len(listed) == 1:
-            listed = _members(listed[0])
-        keys = self._keys(listed)
+        if len(listed) == 1 and isinstance(listed[0], exp.Rollup | exp.Cube):
+            modifiers.append(listed[0])
+            listed = listed[0].expressions
+        if len(modifiers) > 1 or group.args.get("all") is not None or group.args.get("totals") or not listed:
+            raise QueryError("GROUP BY takes expressions, then perhaps WITH ROLLUP, WITH CUBE or GROUPING SETS.")
+        is_empty = len(listed) == 1 and not _members(listed[0])
+        keys = [] if is_empty else list(map(self._key, listed))
+        self.grouping.has_sets = bool(modifiers)
         if not modifiers:
-            return keys or "()"
-        self.grouping.has_sets = True
+            return self._listed(keys) or "()"
         if not isinstance(modifiers[0], exp.GroupingSets):
-            return f"{modifiers[0].key} ({keys or self._keys(modifiers[0].expressions)})"
-        known = len(self.grouping.keys)
-        sets = [f"({self._keys(_members(members))})" for members in modifiers[0].expressions]
-        if listed and len(self.grouping.keys) > known:
+            return f"{modifiers[0].key} ({self._listed(keys)})"
+        sets = dict.fromkeys(frozenset(map(self._key, _members(members))) for members in modifiers[0].expressions)
+        if len(self.grouping.keys) > len(set(keys)):
             raise QueryError("Grouping sets expression is not in GROUP BY key.")
-        return f"GROUPING SETS ({', '.join(sets)})"
+        self.grouping.absent = set(keys).difference(*sets)
+        return f"GROUPING SETS ({', '.join(f'({self._listed(members)})' for members in sets)})"
 
-    def _keys(self, nodes: Sequence[exp.Expr]) -> str:
-        return ", ".join(self.grouping.key_sql[key] for key in dict.fromkeys(map(self._key, nodes)))
+    def _listed(self, keys: Iterable[Hashable]) -> str:
+        return ", ".join(self.grouping.key_sql[key] for key in dict.fromkeys(keys))
 
     def _key(self, node: exp.Expr) -> Hashable:
         statement = self._translator.statement

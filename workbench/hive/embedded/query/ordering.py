@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Ordering:
-    """A key is read among the selected columns; failing that, `unselected` reads it among those of `FROM`."""
+    """A key is read among the selected columns; failing that, `unselected` reads an `ORDER BY` key."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class Ordering:
             try:
                 return self._translator.value(node)
             except QueryError:
-                if not self._unselected:
+                if not self._unselected or clause != "order":
                     raise
                 return self._unselected(node)
 

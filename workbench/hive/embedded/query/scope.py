@@ -1,7 +1,7 @@
 """The names that an expression can see, and the rows that they belong to."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.values import Value
@@ -13,28 +13,37 @@ class Field:
     name: str
     value: Value
     is_hidden: bool = False
-    """A side's own copy of a `USING` column: only `table.name` reaches it."""
+    """One side's copy of a `USING` column, which `*` leaves out."""
 
 
 class Scope:
     def __init__(self, fields: Iterable[Field]) -> None:
         self.fields = list(fields)
         self.tables = {field.table for field in self.fields} - {""}
+        self._tables_by_column = {field.value.sql: field.table for field in self.fields}
         self._by_name: dict[str, list[Field]] = {}
         for field in self.fields:
             self._by_name.setdefault(field.name, []).append(field)
 
     def find(self, table: str, name: str) -> Value | None:
         fields = self._by_name.get(name, [])
-        found = {field.value for field in fields if (field.table == table if table else not field.is_hidden)}
+        found = {field.value for field in fields if table in ("", field.table)}
         if len(found) > 1:
-            raise QueryError(f"Ambiguous column reference {name}: more than one column has that name.")
+            raise QueryError(f"Ambiguous column reference {name}: put the name of its table before it.")
         return found.pop() if found else None
+
+    def table_of(self, column: Value) -> str:
+        return self._tables_by_column[column.sql]
 
     def star(self, table: str) -> list[Field]:
         if table and table not in self.tables:
             raise QueryError(f"Invalid table alias '{table}'")
-        return [field for field in self.fields if (field.table == table if table else not field.is_hidden)]
+        starred: dict[tuple[str, str], Field] = {}
+        for index, field in enumerate(self.fields):
+            if table in ("", field.table) and not field.is_hidden:
+                name = f"_col{index}" if (field.table, field.name) in starred else field.name
+                starred[field.table, name] = replace(field, name=name)
+        return list(starred.values())
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from sqlglot import exp
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.context import Transform
-from workbench.hive.embedded.query.expressions import Translator, has_aggregate
+from workbench.hive.embedded.query.expressions import Translator, has_aggregate, is_aggregate, outside_subqueries
 from workbench.hive.embedded.query.functions.catalog import FUNCTIONS
-from workbench.hive.embedded.query.functions.logic import condition
+from workbench.hive.embedded.query.functions.logic import CASTS, condition
 from workbench.hive.embedded.query.grouping import GroupBy
 from workbench.hive.embedded.query.ordering import Ordering
 from workbench.hive.embedded.query.problems import located
@@ -19,18 +19,22 @@ from workbench.hive.embedded.query.scope import Field, Rows, Scope
 from workbench.hive.embedded.query.sources import generate, source_rows
 from workbench.hive.embedded.query.syntax.nodes import Call, Script, start_of
 from workbench.hive.embedded.query.values import Value
+from workbench.hive.embedded.query.window_clauses import window_keys
 from workbench.hive.types import STRING, Column
 
 if TYPE_CHECKING:
     from workbench.hive.embedded.query.statement import Statement
 
 
+_WINDOW_NAMES = {"std": "stddev_pop", "stddev": "stddev_pop", "variance": "var_pop"}
+
+
 class Select:
     def __init__(self, statement: Statement, node: exp.Select, outer: Translator | None) -> None:
         self._statement, self._node = statement, node
         self._source = source_rows(statement, node.args.get("from_"))
-        per_row = Translator(statement, self._source.scope, outer)
-        self._where = self._condition("where", per_row)
+        per_row = Translator(statement, self._source.scope)
+        self._where = self._condition("where", replace(per_row, outer=outer))
         self._group_by = None
         later_clauses = [node.args[clause] for clause in ("qualify", "order") if node.args.get(clause)]
         if node.args.get("group") or node.args.get("having") or has_aggregate([*node.expressions, *later_clauses]):
@@ -42,11 +46,17 @@ class Select:
             windows=self._windows,
             named_windows=node.args.get("windows") or (),
         )
-        aliases = {item.alias: item.this for item in node.expressions if isinstance(item, exp.Alias)}
-        self._having = self._condition("having", replace(self._translator, windows=None, aliases=aliases))
-        self._qualify = self._condition("qualify", replace(self._translator, aliases=aliases))
-        if self._qualify and not self._windows and not any(item.find(exp.Window) for item in node.expressions):
-            raise QueryError("QUALIFY needs a window function.")
+        self._aliases = {item.alias: item.this for item in node.expressions if isinstance(item, exp.Alias)}
+        for_having = replace(self._translator, outer=outer, windows=None, aliases=self._aliases_in_having())
+        self._having = self._condition("having", for_having)
+        self._qualify = self._condition("qualify", replace(self._translator, aliases=self._aliases))
+
+    def _aliases_in_having(self) -> dict[str, exp.Expr]:
+        """Only those of a bare aggregate or key: not that of `round(avg(x), 2)`."""
+        if not (self._group_by and self._node.args.get("group") and self._node.args.get("having")):
+            return {}
+        keys, signature = self._group_by.grouping.keys, self._translator.signature
+        return {name: node for name, node in self._aliases.items() if is_aggregate(node) or signature(node) in keys}
 
     def rows(self) -> Rows:
         items = self._node.expressions
@@ -64,7 +74,7 @@ class Select:
         if not (node := self._node.args.get(clause)):
             return ""
         with located(start_of(node.this)):
-            return condition(translator.value(node.this), clause.upper())
+            return condition(translator.value(node.this))
 
     def _select(self, columns: list[str], distinct: bool = False) -> str:
         """Call this last: translating an expression may add aggregates and windows to the layers below."""
@@ -79,6 +89,7 @@ class Select:
     def _items(self, items: list[exp.Expr]) -> list[Field]:
         """A column that is selected as it is keeps its table's name, for `ORDER BY t.a`."""
         fields: list[Field] = []
+        window_names = self._window_names()
         for item in items:
             with located(start_of(item)):
                 if isinstance(item, exp.Star):
@@ -89,8 +100,40 @@ class Select:
                 elif isinstance(item, exp.Aliases):
                     raise QueryError("AS (a, b) is only for a table-generating function that is selected alone.")
                 else:
-                    fields.append(Field("", _name(item) or f"_c{len(fields)}", self._translator.value(item.unalias())))
+                    value = self._translator.value(item.unalias())
+                    name = _name(item) or window_names.get(id(item)) or self._cast_name(item, value, fields)
+                    fields.append(Field(self._table_of(item), name or f"_c{len(fields)}", value))
         return fields
+
+    def _source_column(self, node: exp.Expr) -> Value | None:
+        return self._source.scope.find(node.args.get("table", ""), node.this) if isinstance(node, exp.Column) else None
+
+    def _table_of(self, item: exp.Expr) -> str:
+        return self._source.scope.table_of(column) if (column := self._source_column(item)) else ""
+
+    def _cast_name(self, item: exp.Expr, value: Value, earlier: list[Field]) -> str:
+        """The `CAST` of a column straight from a table keeps that column's name, if it is free."""
+        if not (isinstance(item, Call) and item.this in ("cast", *CASTS)) or self._group_by or value.is_column:
+            return ""
+        operand = item.expressions[0]
+        if not (self._statement.is_stored(self._node.args.get("from_")) and self._source_column(operand)):
+            return ""
+        return "" if any(field.name == operand.this for field in earlier) else operand.this
+
+    def _window_names(self) -> dict[int, str]:
+        """Hive names `rank_window_0` what it selects bare from the last of the query's different windows."""
+        windows = [
+            node for item in self._node.expressions for node in outside_subqueries(item) if isinstance(node, exp.Window)
+        ]
+        if not windows or self._node.args.get("distinct"):
+            return {}
+        keys = [window_keys(window, self._translator) for window in windows]
+        last = list(dict.fromkeys(keys))[-1]
+        return {
+            id(window): f"{_WINDOW_NAMES.get(window.this.this, window.this.this)}_window_{index}"
+            for index, window in enumerate(windows)
+            if keys[index] == last
+        }
 
     def _stored(self, fields: list[Field]) -> tuple[list[str], Scope]:
         """Select items for these fields, and the fields as the layer above sees them."""
@@ -108,7 +151,7 @@ class Select:
         stored = {before.value.sql: after.value for before, after in zip(selected, scope.fields, strict=True)}
 
         def unselected(node: exp.Expr) -> Value:
-            value = replace(self._translator, allows_subqueries=False).value(node)
+            value = replace(self._translator, allows_subqueries=False, aliases=self._aliases).value(node)
             if value.sql not in stored:
                 if distinct:
                     raise QueryError("Invalid column reference: with DISTINCT, only selected columns can be sorted by.")
@@ -120,7 +163,7 @@ class Select:
         return ordering.apply(Rows(self._select(columns, distinct), scope))
 
     def _generated(self, item: exp.Expr, call: exp.Expr) -> Rows:
-        if self._group_by or self._node.args.get("distinct"):
+        if self._node.args.get("group") or self._node.args.get("distinct"):
             raise QueryError("GROUP BY and DISTINCT are not supported with a UDTF in the SELECT clause.")
         names = item.expressions if isinstance(item, exp.Aliases) else [item.alias] if item.alias else []
         with located(start_of(call)):
@@ -144,4 +187,4 @@ class Select:
 def _name(item: exp.Expr) -> str:
     if isinstance(item, Call) and item.this == ".":
         return item.expressions[1].this.literal
-    return item.this if isinstance(item, exp.Column) else item.alias
+    return item.this if isinstance(item, exp.Column) else item.alias if isinstance(item, exp.Alias) else ""

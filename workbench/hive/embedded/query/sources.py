@@ -10,12 +10,14 @@ from sqlglot import exp
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.expressions import Translator
-from workbench.hive.embedded.query.functions.catalog import FUNCTIONS, look_up
-from workbench.hive.embedded.query.functions.logic import compare, condition
-from workbench.hive.embedded.query.problems import located
+from workbench.hive.embedded.query.functions.catalog import look_up
+from workbench.hive.embedded.query.functions.encodings import bucket_hash
+from workbench.hive.embedded.query.functions.logic import compare
+from workbench.hive.embedded.query.problems import located, unsupported
 from workbench.hive.embedded.query.scope import Field, Rows, Scope
 from workbench.hive.embedded.query.syntax.nodes import Call, start_of
 from workbench.hive.embedded.query.values import Value, fill
+from workbench.hive.types import BOOLEAN
 
 if TYPE_CHECKING:
     from workbench.hive.embedded.query.statement import Statement
@@ -32,8 +34,18 @@ def source_rows(statement: Statement, node: exp.Expr | None) -> Rows:
         if isinstance(node, exp.Subquery):
             return renamed(statement.query(node.this), node.alias, node.args["names"])
         rows = renamed(statement.table(node.args["db"], node.this), node.alias)
-        sample = node.args["sample"]
-        return rows if sample is None else replace(rows, sql=f"(SELECT * FROM {rows.sql} LIMIT {sample})")
+        return _sampled(statement, rows, node.args["sample"]) if node.args["sample"] else rows
+
+
+def _sampled(statement: Statement, rows: Rows, sample: exp.Expr) -> Rows:
+    if "size" in sample.args:
+        return replace(rows, sql=f"(SELECT * FROM {rows.sql} LIMIT {sample.args['size']})")
+    bucket, buckets = sample.args["bucket"], sample.args["buckets"]
+    if not 1 <= bucket <= buckets:
+        raise QueryError(f"TABLESAMPLE: there is no bucket {bucket} out of {buckets}.")
+    keys = list(map(Translator(statement, rows.scope, allows_subqueries=False).value, sample.expressions))
+    code = "CAST(random() * 2147483647 AS INT)" if keys[0].sql == "random()" else bucket_hash(keys)
+    return replace(rows, sql=rows.with_columns([], where=f"({code} & 2147483647) % {buckets} = {bucket - 1}"))
 
 
 def renamed(rows: Rows, table: str, names: Sequence[str] = ()) -> Rows:
@@ -51,28 +63,35 @@ def _side_by_side(left: Scope, right: Scope) -> Scope:
 
 
 def _join(statement: Statement, join: exp.Join) -> Rows:
+    if isinstance(join.this, exp.Lateral) or isinstance(join.expression, exp.Lateral):
+        raise QueryError("JOIN with a LATERAL VIEW is not supported. Put the LATERAL VIEW in a subquery.")
     left, right = source_rows(statement, join.this), source_rows(statement, join.expression)
-    kind, scope = join.args["kind"], _side_by_side(left.scope, right.scope)
+    kind, scope, on = join.args["kind"], _side_by_side(left.scope, right.scope), "TRUE"
     if names := join.args.get("using"):
         on, scope = _using(names, left.scope, right.scope, kind)
-    elif join.args.get("on"):
-        on = condition(Translator(statement, scope).value(join.args["on"]), "ON")
-    else:
-        on = "TRUE"
-    return Rows(f"({left.sql} {kind} JOIN {right.sql} ON {on})", left.scope if kind in ("SEMI", "ANTI") else scope)
+    elif test := join.args.get("on"):
+        value = Translator(statement, scope, allows_subqueries=False, is_join=True).value(test)
+        if value.type != BOOLEAN:
+            raise unsupported(f"a join condition of type {value.type}")
+        on = value.sql
+    return Rows(f"({left.sql} {kind} JOIN {right.sql} ON {on})", left.scope if kind == "SEMI" else scope)
 
 
 def _using(names: list[str], left: Scope, right: Scope, kind: str) -> tuple[str, Scope]:
-    tests, shared = [], []
+    """Hive merges no columns: `*` shows one side's, first, and the bare name stays ambiguous."""
+    tests, first, hidden, shown = [], [], [], Scope(left.star(""))
     for name in names:
-        ours, theirs = left.find("", name), right.find("", name)
+        ours, theirs = shown.find("", name), right.find("", name)
         if not ours or not theirs:
             raise QueryError(f"Invalid column reference '{name}': USING needs it on both sides.")
         tests.append(compare("=", ours, theirs).sql)
-        either = FUNCTIONS["coalesce"].build(ours, theirs) if kind == "FULL" else theirs if kind == "RIGHT" else ours
-        shared.append(Field("", name, either))
-    fields = [replace(field, is_hidden=field.is_hidden or field.name in names) for field in left.fields + right.fields]
-    return " AND ".join(tests), Scope(shared + fields)
+        first.append(theirs if kind == "RIGHT" else ours)
+        hidden.append(ours if kind == "RIGHT" else theirs)
+    fields = [
+        replace(field, is_hidden=True) if field.value in hidden else field for field in left.fields + right.fields
+    ]
+    fields.sort(key=lambda field: first.index(field.value) if field.value in first else len(first))
+    return " AND ".join(tests), Scope(fields)
 
 
 def _lateral_view(statement: Statement, view: exp.Lateral) -> Rows:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import count
 
 import duckdb
@@ -12,7 +13,7 @@ from sqlglot import exp
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.casts import cast
-from workbench.hive.embedded.query.coercion import common_type
+from workbench.hive.embedded.query.coercion import common_type, union_type
 from workbench.hive.embedded.query.context import CompiledQuery, Context
 from workbench.hive.embedded.query.expressions import Translator
 from workbench.hive.embedded.query.ordering import Ordering
@@ -29,7 +30,8 @@ from workbench.hive.types import Column, HiveType
 @dataclass(eq=False)
 class _CommonTable:
     node: exp.Expr
-    earlier: dict[str, _CommonTable]
+    neighbours: dict[str, _CommonTable]
+    is_begun: bool = False
     rows: CompiledQuery | None = None
 
 
@@ -93,22 +95,28 @@ class Statement:
             raise QueryError(f"Table not found '{name}'")
         return self.adopt(found)
 
+    def is_stored(self, source: exp.Expr | None) -> bool:
+        return isinstance(source, exp.Table) and (bool(source.args["db"]) or source.this not in self._common_tables)
+
     def _common_table(self, table: _CommonTable) -> CompiledQuery:
         """Compiled when first named, as in Hive, and only once: into DuckDB's own `WITH`."""
         if not table.rows:
             node, name = table.node, f"common_{self.new_name()}"
-            with self._seeing(table.earlier):
+            if table.is_begun:
+                raise QueryError(f"Recursive cte {node.alias} detected: within it, its name means itself.")
+            table.is_begun = True
+            with self._seeing(table.neighbours):
                 query = self._selected(renamed(self.query(node.this), node.alias, node.args["names"]))
             self._definitions.append(f"{name} AS ({query.sql})")
             table.rows = replace(query, sql=f"SELECT * FROM {name}")
         return table.rows
 
     def _with(self, nodes: list[exp.Expr]) -> dict[str, _CommonTable]:
-        tables = self._common_tables
+        tables = dict(self._common_tables)
         for node in nodes:
             if tables.get(node.alias) is not self._common_tables.get(node.alias):
                 raise QueryError(f"Ambiguous table alias '{node.alias}': WITH defines it twice.")
-            tables = tables | {node.alias: _CommonTable(node, tables)}
+            tables[node.alias] = _CommonTable(node, tables)
         return tables
 
     @contextmanager
@@ -145,7 +153,7 @@ class Statement:
                 f"Schema of both sides of {node.key} should match: they differ in their number of columns."
             )
         columns = zip(*(side.scope.fields for side in sides), strict=True)
-        shared = [Column(fields[0].name, common_type(field.value.type for field in fields)) for fields in columns]
+        shared = [Column(fields[0].name, reduce(union_type, (f.value.type for f in fields))) for fields in columns]
         selects = []
         for side in sides:
             values = (cast(field.value, column.type) for field, column in zip(side.scope.fields, shared, strict=True))

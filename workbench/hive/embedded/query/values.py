@@ -39,6 +39,10 @@ class Value:
     def __str__(self) -> str:
         return self.sql
 
+    @property
+    def is_column(self) -> bool:
+        return bool(re.fullmatch(r"n\d+", self.sql))
+
 
 NULL = Value("NULL", VOID, is_constant=True)
 

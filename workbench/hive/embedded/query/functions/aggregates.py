@@ -5,7 +5,7 @@ from functools import partial
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.casts import cast, wrap
 from workbench.hive.embedded.query.functions.arithmetic import divide_decimals
-from workbench.hive.embedded.query.functions.nested import without_repeats
+from workbench.hive.embedded.query.functions.nested import nulls_smallest, without_repeats
 from workbench.hive.embedded.query.functions.table import Fold, Section
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import Value, duckdb_type, fill, refuse_at_run_time
@@ -42,8 +42,6 @@ def _sum(fold: Fold, value: Value) -> Value:
 @section.function("avg", "number")
 def _avg(fold: Fold, value: Value) -> Value:
     source = value.type
-    if source.is_text:
-        return Value(f"({_sum(fold, value)} / nullif({fold('count', value)}, 0))", DOUBLE)
     if source.kind != "DECIMAL":
         return Value(fold("avg", value if source.is_integer else cast(value, DOUBLE)), DOUBLE)
     whole = source.precision - source.scale
@@ -54,6 +52,9 @@ def _avg(fold: Fold, value: Value) -> Value:
 def _extreme(function: str, fold: Fold, value: Value) -> Value:
     if "map<" in str(value.type):
         raise QueryError(f"Argument type mismatch: {function} cannot compare maps.")
+    if function == "max" and value.type.is_nested:  # within a value, NULL loses in max as it does in min
+        key = f"invoke(lambda whole: {nulls_smallest(Value('whole', value.type))}, {value})"
+        return Value(fold("arg_max", value, key), value.type)
     return Value(fold(function, value), value.type)
 
 
@@ -71,6 +72,11 @@ for _name in ("stddev_samp", "var_samp"):
     section.function(_name, "double")(partial(_statistic, _name))
 for _name in ("covar_pop", "covar_samp", "regr_avgx", "regr_avgy", "regr_sxx", "regr_syy", "regr_sxy"):
     section.function(_name, "double double")(partial(_statistic, _name))
+
+
+@section.function("regr_count", "double double")
+def _regr_count(fold: Fold, y: Value, x: Value) -> Value:
+    return Value(fold("count", f"({y} + {x})"), BIGINT)
 
 
 def _of_spread(function: str, fold: Fold, y: Value, x: Value) -> Value:
@@ -107,6 +113,7 @@ def _one_or_all(wanted: Value, answers: str) -> Value:
 
 
 @section.function("percentile", "bigint any!")
+@section.function("percentile_cont", "double any!")
 def _percentile(fold: Fold, value: Value, wanted: Value) -> Value:
     return _one_or_all(wanted, fold("quantile_cont", value, f"{_fractions(wanted, ends=True)}::DOUBLE[]"))
 

@@ -1,20 +1,21 @@
-"""Arithmetic and bit operators. Integers overflow as in Java, and dividing by zero gives NULL."""
+"""Arithmetic and bit operators. Integers overflow as in Java, and `/` and `%` by zero give NULL."""
 
 from decimal import Decimal
 from functools import partial
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.casts import BITS, cast, wrap
-from workbench.hive.embedded.query.coercion import as_decimal, fitted_decimal, wider_number
+from workbench.hive.embedded.query.coercion import as_decimal, common_type, fitted_decimal, wider_number
 from workbench.hive.embedded.query.functions.intervals import add_times
 from workbench.hive.embedded.query.functions.table import Section
 from workbench.hive.embedded.query.problems import unsupported
-from workbench.hive.embedded.query.values import Value, constant, duckdb_type, fill
+from workbench.hive.embedded.query.values import Value, constant, duckdb_type, fill, reject_at_run_time
 from workbench.hive.types import BIGINT, DOUBLE, INT, MAX_PRECISION, TINYINT, VOID, HiveType, decimal
 
 section = Section("Arithmetic operators")
 
 _INT64_DIGITS = 18
+_BY_ZERO = reject_at_run_time("DIV by zero.")
 
 
 def as_number(value: Value) -> Value:
@@ -25,14 +26,16 @@ def as_number(value: Value) -> Value:
 
 
 def _operands(left: Value, right: Value) -> tuple[Value, Value, HiveType]:
+    if VOID in (left.type, right.type) and (known := common_type([left.type, right.type])).is_integer:
+        left, right = cast(left, known), cast(right, known)
     left, right = as_number(left), as_number(right)
     result = wider_number(left.type, right.type)
     if result.kind == "DECIMAL":
-        return _exact(left), _exact(right), result
+        return exact(left), exact(right), result
     return cast(left, result), cast(right, result), result
 
 
-def _exact(value: Value) -> Value:
+def exact(value: Value) -> Value:
     """Next to a DECIMAL, an integer literal has only the digits that it shows."""
     if value.type.is_integer and value.literal is not None:
         return constant(Decimal(value.literal), decimal(len(str(abs(value.literal)))))
@@ -76,7 +79,7 @@ def _divide(left: Value, right: Value) -> Value:
     left, right = as_number(left), as_number(right)
     if wider_number(left.type, right.type).kind != "DECIMAL":
         return Value(fill("CASE WHEN $1 <> 0 THEN $0 / $1 END", cast(left, DOUBLE), cast(right, DOUBLE)), DOUBLE)
-    left, right = _exact(left), _exact(right)
+    left, right = exact(left), exact(right)
     a, b = left.type, right.type
     scale = max(6, a.scale + b.precision + 1)
     return divide_decimals(left, right, fitted_decimal(a.precision - a.scale + b.scale + scale, scale))
@@ -99,22 +102,26 @@ def _unscaled(value: Value) -> str:
     return f"CAST(replace(CAST({value} AS VARCHAR), '.', '') AS HUGEINT)"
 
 
-def _remainder(template: str, left: Value, right: Value) -> Value:
+def _remainder(is_positive: bool, left: Value, right: Value) -> Value:
     left, right, result = _operands(left, right)
     if result.kind == "DECIMAL":
         a, b = left.type, right.type
-        scale = max(a.scale, b.scale)
-        wide = decimal(MAX_PRECISION, scale)
-        whole = b.precision - b.scale if "+" in template else min(a.precision - a.scale, b.precision - b.scale)
-        left, right, result = cast(left, wide), cast(right, wide), fitted_decimal(whole + scale, scale)
-    elif result.is_integer and "+" in template:
-        left = cast(left, BIGINT)
-    return Value(fill(f"CASE WHEN $1 <> 0 THEN CAST({template} AS {duckdb_type(result)}) END", left, right), result)
+        result = wider_number(a, b)
+        if not is_positive:
+            result = decimal(min(a.precision - a.scale, b.precision - b.scale) + result.scale, result.scale)
+        left, right = (cast(side, decimal(MAX_PRECISION, result.scale)) for side in (left, right))
+    remainder = "$0 % $1"
+    if is_positive:
+        shifted = wrap("CAST($0 % $1 AS HUGEINT) + $1", result) if result in (INT, BIGINT) else "($0 % $1 + $1)"
+        left, remainder = cast(left, INT) if result.kind in ("TINYINT", "SMALLINT") else left, f"{shifted} % $1"
+    return Value(fill(f"CASE WHEN $1 <> 0 THEN CAST({remainder} AS {duckdb_type(result)}) END", left, right), result)
 
 
-section.function("%, mod", "number number")(partial(_remainder, "$0 % $1"))
-section.function("pmod", "number number")(partial(_remainder, "($0 % $1 + $1) % $1"))
-section.sql("div", "bigint bigint", BIGINT, "CASE WHEN $1 <> 0 THEN $0 // $1 END")
+section.function("%, mod", "number number")(partial(_remainder, False))
+section.function("pmod", "number number")(partial(_remainder, True))
+section.sql(
+    "div", "bigint bigint", BIGINT, f"CASE WHEN $1 = 0 AND $0 IS NOT NULL THEN {_BY_ZERO} ELSE $0 // nullif($1, 0) END"
+)
 
 
 @section.function("negative", "primitive")
@@ -129,7 +136,7 @@ def _negative(value: Value) -> Value:
     return Value(f"(- {value})", value.type)
 
 
-section.function("positive", "number")(as_number)
+section.function("positive", "number")(lambda value: value)
 
 
 def _bitwise(template: str, *values: Value) -> Value:

@@ -37,9 +37,16 @@ SECTIONS = [
 ]
 FUNCTIONS = {function.name: function for section in SECTIONS for function in section.functions}
 
-CLUSTER_ONLY = frozenset([])
+CLUSTER_ONLY = frozenset(
+    """$sum0 aes_decrypt aes_encrypt approx_distinct assert_true assert_true_oom bloom_filter bucket_number
+    buildversion cast_format context_ngrams create_union current_authorizer current_catalog current_groups
+    current_schema current_user datetime_legacy_hybrid_calendar deserialize extract_union histogram_numeric
+    in_bloom_filter in_file is_not_distinct_from java_method json_read likeall likeany logged_in_user
+    murmur_hash ngrams percentile_disc reflect reflect2 replicate_rows sentences sort_array_by surrogate_key
+    to_epoch_milli tumbling_window version""".split()  # noqa: SIM905
+)
 """Hive's other functions, besides the families below."""
-_CLUSTER_ONLY_FAMILIES = ("st_", "ds_", "xpath", "mask", "floor_", "iceberg_")
+_CLUSTER_ONLY_FAMILIES = ("st_", "ds_", "xpath", "mask", "floor_", "udfto")
 
 
 def look_up(name: str) -> Function:

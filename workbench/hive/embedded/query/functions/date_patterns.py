@@ -2,7 +2,6 @@
 
 import re
 
-from workbench.errors import QueryError
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import Value, fill, quote
 
@@ -49,6 +48,10 @@ _COMPUTED = {
     "YY": f"strftime({_SATURDAY}, '%y')",
     "w": f"(dayofyear({_SATURDAY}) + 6) // 7",
     "ww": f"printf('%02d', (dayofyear({_SATURDAY}) + 6) // 7)",
+    "W": "(day($0) + dayofweek(date_trunc('month', $0)) + 6) // 7",
+    "k": "(hour($0) + 23) % 24 + 1",
+    "kk": "printf('%02d', (hour($0) + 23) % 24 + 1)",
+    "K": "hour($0) % 12",
     "e": "dayofweek($0) + 1",
     "Q": "quarter($0)",
     "QQQ": "'Q' || quarter($0)",
@@ -64,10 +67,6 @@ def _pieces(pattern: str) -> list[tuple[str, str]]:
     for piece in _PIECE.finditer(pattern):
         if piece["other"] and piece["other"] in "'[]{}#":
             raise unsupported(f"the date pattern {pattern!r}")
-        if piece["letter"] and piece["letter"] in "bCfIiJjloPRrTtU":
-            raise QueryError(
-                f"Unknown pattern letter {piece['letter']} in {pattern!r}. Put plain text in single quotes."
-            )
         text = piece["other"] or "" if piece["quoted"] is None else piece["quoted"].replace("''", "'") or "'"
         pieces.append((piece["field"] or "", text))
     return pieces
@@ -97,6 +96,10 @@ def _position(names: list[str]) -> str:
 
 
 _NUMBER = "TRY_CAST({} AS INT)"
+_OFFSET = (
+    "coalesce(if({0} LIKE '-%', -60, 60) * (TRY_CAST(substr({0}, 2, 2) AS INT) * 60 "
+    "+ coalesce(TRY_CAST(ltrim(substr({0}, 4), ':') AS INT), 0)), 0)"
+)
 # A field's pattern, the part of the timestamp that it gives, and how.
 _READERS = {
     **dict.fromkeys(("yyyy", "uuuu"), (r"\d{4}", "year", _NUMBER)),
@@ -111,6 +114,11 @@ _READERS = {
     "EEEE": (_names(_DAYS, None), "weekday", _position(_DAYS)),
     "MMM": (_names(_MONTHS, 3), "month", _position(_MONTHS)),
     "MMMM": (_names(_MONTHS, None), "month", _position(_MONTHS)),
+    "YYYY": (r"\d{4}", "week_year", _NUMBER),
+    **dict.fromkeys(("Z", "ZZ", "ZZZ"), (r"[+-]\d{4}", "offset", _OFFSET)),
+    "X": (r"Z|[+-]\d\d(?:\d\d)?", "offset", _OFFSET),
+    "XX": (r"Z|[+-]\d{4}", "offset", _OFFSET),
+    "XXX": (r"Z|[+-]\d\d:\d\d", "offset", _OFFSET),
     "a": ("am|pm", "half", "if(lower({}) = 'pm', 12, 0)"),
 }
 
@@ -126,19 +134,23 @@ def read_seconds(text: Value, pattern: str) -> str:
             expression += f"({digits})"
             parts[part] = reader.format(f'found."{part}"')
         expression += re.escape(plain)
-    has_hour = "hour" in parts or {"clock", "half"} <= parts.keys()
-    is_whole = {"year", "month", "day"} <= parts.keys() and not ("second" in parts and "minute" not in parts)
-    if not is_whole or {"hour", "half"} <= parts.keys() or (not has_hour and {"clock", "minute"} & parts.keys()):
-        raise unsupported(f"reading the date pattern {pattern!r}, which gives no whole date or time")
+    if {"hour", "half"} <= parts.keys() or {"year", "week_year"} <= parts.keys():
+        raise unsupported(f"reading the date pattern {pattern!r}")
+    if not {"year", "month", "day"} <= parts.keys():
+        return "NULL::BIGINT"
     year, month, day = parts["year"], parts["month"], parts["day"]
-    hour = f"({parts['clock']} % 12 + {parts['half']})" if "clock" in parts else parts.get("hour", "0")
     minute, second = parts.get("minute", "0"), parts.get("second", "0")
+    hour = f"({parts['clock']} % 12 + {parts['half']})" if {"clock", "half"} <= parts.keys() else parts.get("hour", "")
+    has_time = hour and ("minute" in parts or "second" not in parts)  # short of a whole time, the date alone counts
+    hour = hour or "0"
     date = f"least(make_date({year}, {month}, 1) + ({day} - 1), last_day(make_date({year}, {month}, 1)))"
     valid = (
         f"{year} > 0 AND {month} BETWEEN 1 AND 12 AND {day} BETWEEN 1 AND 31 AND {minute} < 60 AND {second} < 60 "
         f"AND ({hour} < 24 OR ({hour} = 24 AND {minute} + {second} = 0)) AND {parts.get('clock', '0')} <= 12"
     )
-    seconds = f"({date} - DATE '1970-01-01') * 86400 + {hour} * 3600 + {minute} * 60 + {second}"
+    seconds = f"({date} - DATE '1970-01-01') * 86400"
+    if has_time:
+        seconds += f" + {hour} * 3600 + {minute} * 60 + {second} - {parts.get('offset', '0')}"
     if "weekday" in parts:
         seconds = f"CASE WHEN isodow({date}) = {parts['weekday']} THEN {seconds} END"
     found = f"regexp_extract({text}, {quote(f'(?i)^{expression}$')}, {list(parts)})"

@@ -1,19 +1,20 @@
 """Date and time functions, in UTC."""
 
 import re
-from collections.abc import Callable
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from zoneinfo import available_timezones
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.casts import cast
 from workbench.hive.embedded.query.functions.date_patterns import print_timestamp, read_seconds
-from workbench.hive.embedded.query.functions.numbers import round_double
+from workbench.hive.embedded.query.functions.intervals import part_of
+from workbench.hive.embedded.query.functions.numbers import round_double, truncate
 from workbench.hive.embedded.query.functions.table import Section
+from workbench.hive.embedded.query.parsing import DATE_AND_TIME
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import Value, constant, fill, refuse_at_run_time
-from workbench.hive.types import BIGINT, DATE, DOUBLE, INT, STRING, TIMESTAMP, HiveType
+from workbench.hive.types import BIGINT, DATE, DOUBLE, INT, STRING, TIMESTAMP, VOID, HiveType
 
 section = Section("Dates and times")
 
@@ -23,15 +24,26 @@ _FIRST_SECOND, _LAST_SECOND = -62135596800, 253402300799
 _WEEKDAYS = ["MONDAY", "TUESDAY", "WEDNESDAY", "THURSDAY", "FRIDAY", "SATURDAY", "SUNDAY"]
 _TRUNCATIONS = {"MM": "month", "MON": "month", "MONTH": "month", "Q": "quarter", "QUARTER": "quarter"}
 _TRUNCATIONS |= dict.fromkeys(("YY", "YYYY", "YEAR"), "year")
+_zones = cache(available_timezones)
 _SHORT_ZONES = {"PST": "America/Los_Angeles", "CST": "America/Chicago", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo"}
 _SHORT_ZONES |= {"EST": "Etc/GMT+5", "MST": "Etc/GMT+7", "HST": "Etc/GMT+10"}
 
-for _name in ("year", "quarter", "month", "weekofyear"):
-    section.sql(_name, "date", INT, f"CAST({_name}($0) AS INT)")
-section.sql("day, dayofmonth", "date", INT, "CAST(day($0) AS INT)")
-section.sql("dayofweek", "date", INT, "CAST(dayofweek($0) + 1 AS INT)")
+
+def _part(unit: str, read_as: HiveType, value: Value) -> Value:
+    if value.type.kind.startswith("INTERVAL"):
+        return part_of(value, unit)
+    if not (value.type.is_temporal or value.type.is_text or value.type == VOID):
+        raise QueryError(f"Argument type mismatch: {unit} does not take {value.type}. Use from_unixtime on seconds.")
+    return Value(f"CAST({unit}({cast(value, read_as)}) AS INT)", INT)
+
+
+for _names in ("year", "month", "day, dayofmonth"):
+    section.function(_names, "primitive")(partial(_part, _names.partition(",")[0], DATE))
 for _name in ("hour", "minute", "second"):
-    section.sql(_name, "timestamp", INT, f"CAST({_name}($0) AS INT)")
+    section.function(_name, "primitive")(partial(_part, _name, TIMESTAMP))
+for _name in ("quarter", "weekofyear"):
+    section.sql(_name, "date", INT, f"CAST({_name}($0) AS INT)")
+section.sql("dayofweek", "date", INT, "CAST(dayofweek($0) + 1 AS INT)")
 section.sql("to_date", "date", DATE, "$0")
 section.sql("date_add", "date int", DATE, "$0 + $1")
 section.sql("date_sub", "date int", DATE, "$0 - $1")
@@ -53,12 +65,15 @@ def _literal(result: HiveType, spelling: str, text: Value) -> Value:
 _DAY = r"(\d{1,4})-(\d\d?)-(\d\d?)"
 section.function("date literal", "string!")(partial(_literal, DATE, _DAY + "(?:[ T].*)?"))
 section.function("timestamp literal", "string!")(
-    partial(_literal, TIMESTAMP, _DAY + r"(?:[ T](\d\d?):(\d\d?):(\d\d?)(?:\.\d{1,9})?)?")
+    partial(_literal, TIMESTAMP, _DAY + r"[ T](\d\d?):(\d\d?):(\d\d?)(?:\.\d{1,9})?")
 )
 
 
-@section.function("from_unixtime", "bigint string!?")
+@section.function("from_unixtime", "integer string!?")
 def _from_unixtime(seconds: Value, pattern: Value | None = None) -> Value:
+    if seconds.type not in (INT, BIGINT):
+        raise QueryError(f"Wrong arguments: from_unixtime takes an INT or BIGINT, not {seconds.type}.")
+    seconds = cast(seconds, BIGINT)
     too_far = refuse_at_run_time("from_unixtime outside the years 1 to 9999; if these are milliseconds, DIV 1000")
     checked = fill(f"CASE WHEN $0 NOT BETWEEN {_FIRST_SECOND} AND {_LAST_SECOND} THEN {too_far} ELSE $0 END", seconds)
     moment = Value(f"make_timestamp({checked} * 1000000)", TIMESTAMP)
@@ -76,8 +91,10 @@ def _date_format(timestamp: Value, pattern: Value) -> Value:
 @section.function("to_unix_timestamp", "primitive string!?")
 def _unix_timestamp(value: Value | None = None, pattern: Value | None = None) -> Value:
     value = value or Value(_NOW, TIMESTAMP)
+    if value.type.is_text and pattern:
+        return Value(read_seconds(value, pattern.literal), BIGINT)
     if value.type.is_text:
-        return Value(read_seconds(value, pattern.literal if pattern else _STANDARD), BIGINT)
+        value = Value(fill(DATE_AND_TIME, value), TIMESTAMP)
     if not value.type.is_temporal:
         raise QueryError(f"Wrong arguments: unix_timestamp takes a string, date or timestamp, not {value.type}.")
     return Value(f"(epoch_us(date_trunc('second', {cast(value, TIMESTAMP)})) // 1000000)", BIGINT)
@@ -112,14 +129,16 @@ def _next_day(start: Value, weekday: Value) -> Value:
 
 @section.function("trunc", "primitive primitive!?")
 def _trunc(value: Value, unit: Value | None = None) -> Value:
+    if value.type.is_numeric and (not unit or unit.type.is_integer):
+        return truncate(value, unit.literal if unit else 0)
     if not (unit and unit.type.is_text and (value.type.is_temporal or value.type.is_text)):
-        raise unsupported("trunc of anything but a date to a unit; for numbers there are round and floor")
+        raise unsupported("trunc of anything but a date to a unit, or a number to a count of places")
     if unit.literal not in _TRUNCATIONS:
         return Value("NULL::VARCHAR", STRING)
     return Value(f"strftime(date_trunc('{_TRUNCATIONS[unit.literal]}', {cast(value, DATE)}), '%Y-%m-%d')", STRING)
 
 
-def _shift(convert: Callable[[Value, str], str], value: Value, zone: Value) -> Value:
+def _shift(template: str, value: Value, zone: Value) -> Value:
     if value.type.is_integer:
         value = Value(f"make_timestamp_ms({cast(value, BIGINT)})", TIMESTAMP)
     elif not (value.type.is_text or value.type.is_temporal):
@@ -127,14 +146,17 @@ def _shift(convert: Callable[[Value, str], str], value: Value, zone: Value) -> V
     name = _SHORT_ZONES.get(zone.literal, zone.literal)
     if offset := re.fullmatch(r"GMT([+-])(0?\d|1[0-2])(?::?00)?", name):
         name = f"Etc/GMT{'-' if offset[1] == '+' else '+'}{int(offset[2])}"
-    if name not in available_timezones():
+    if name not in _zones():
         raise unsupported(f"the time zone {zone.literal!r}; use a name such as 'Europe/Paris'")
-    return Value(convert(cast(value, TIMESTAMP), constant(name).sql), TIMESTAMP)
+    return Value(fill(template, cast(value, TIMESTAMP), constant(name)), TIMESTAMP)
 
 
-section.function("from_utc_timestamp", "primitive string!")(
-    partial(_shift, lambda moment, zone: f"timezone({zone}, timezone('UTC', {moment}))")
-)
+_FROM_UTC = "timezone($1, timezone('UTC', {}))"
+_TO_UTC = "timezone('UTC', timezone($1, {}))"
+# Of an hour that the clocks show twice, Java takes the first and DuckDB the second.
+_BY_EARLIER_OFFSET = f"({_TO_UTC.format('$0 - INTERVAL 1 DAY')} + INTERVAL 1 DAY)"
+
+section.function("from_utc_timestamp", "primitive string!")(partial(_shift, _FROM_UTC.format("$0")))
 section.function("to_utc_timestamp", "primitive string!")(
-    partial(_shift, lambda moment, zone: f"timezone('UTC', timezone({zone}, {moment}))")
+    partial(_shift, f"if({_FROM_UTC.format(_BY_EARLIER_OFFSET)} = $0, {_BY_EARLIER_OFFSET}, {_TO_UTC.format('$0')})")
 )

@@ -4,26 +4,29 @@ import hashlib
 import re
 import struct
 import zlib
+from collections.abc import Sequence
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from functools import reduce
+from operator import xor
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.query.casts import cast, wrap
-from workbench.hive.embedded.query.functions.numbers import round_double
+from workbench.hive.embedded.query.casts import BITS, cast, wrap
 from workbench.hive.embedded.query.functions.table import Section
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.runtime import in_python
-from workbench.hive.embedded.query.values import Value, constant, fill, quote, refuse_at_run_time
+from workbench.hive.embedded.query.values import Value, fill, quote
 from workbench.hive.types import BIGINT, BINARY, BOOLEAN, DATE, DOUBLE, INT, STRING, VOID
 
 section = Section("Hashes, encodings and formats")
 
 _CHARSETS = {"UTF-8", "US-ASCII", "ISO-8859-1", "UTF-16BE", "UTF-16LE"}
+_MURMUR_SEED = 104729
 _SPECIFIER = re.compile(r"%([-0,+]*)(\d{0,3})(?:\.(\d\d?))?(.?)", re.DOTALL)
 
-section.sql("md5", "bytes", STRING, "md5($0)")
+section.sql("md5", "text", STRING, "md5($0)")
 section.sql("sha, sha1", "bytes", STRING, "sha1($0)")
 section.function("crc32", "bytes")(in_python(BIGINT, BINARY)(zlib.crc32))
-section.sql("unbase64", "string", BINARY, "from_base64($0)")
+section.sql("unbase64", "string", BINARY, "from_base64(rpad($0, CAST((length($0) + 3) // 4 * 4 AS INT), '='))")
 section.sql("unhex", "printable", BINARY, "CASE WHEN regexp_full_match($0, '[0-9a-fA-F]*') THEN unhex($0) END")
 
 
@@ -36,15 +39,17 @@ def _base64(value: Value) -> Value:
 
 @section.function("hex", "primitive")
 def _hex(value: Value) -> Value:
-    if not (value.type.is_integer or value.type.is_text or value.type == BINARY):
-        raise unsupported(f"hex of {value.type}")
-    return Value(f"hex({cast(value, BIGINT if value.type.is_integer else BINARY)})", STRING)
+    if value.type in (BOOLEAN, VOID):
+        raise QueryError(f"Wrong arguments: hex does not take {value.type}.")
+    return Value(
+        f"hex({cast(value, BIGINT if value.type.is_integer else BINARY if value.type == BINARY else STRING)})", STRING
+    )
 
 
 @section.function("sha2", "bytes int!")
 @in_python(STRING, BINARY, INT)
 def _sha2(data: bytes, bits: int) -> str | None:
-    return hashlib.new(f"sha{bits or 256}", data).hexdigest() if bits in (0, 224, 256, 384, 512) else None
+    return hashlib.new(f"sha{bits or 256}", data).hexdigest() if bits in (0, 1, 224, 256, 384, 512) else None
 
 
 def _charset(name: str) -> str:
@@ -75,8 +80,11 @@ def _decoded(data: bytes, charset: str) -> str:
 
 @section.function("hash", "primitive primitive*")
 def _hash(*values: Value) -> Value:
-    codes = [f"coalesce({_hash_code(value)}, 0)" for value in values]
-    return Value(reduce(lambda total, code: wrap(f"{total} * 31::BIGINT + {code}", INT), codes), INT)
+    return Value(_combined([f"coalesce({_hash_code(value)}, 0)" for value in values]), INT)
+
+
+def _combined(codes: list[str]) -> str:
+    return reduce(lambda total, code: wrap(f"{total} * 31::BIGINT + {code}", INT), codes)
 
 
 def _hash_code(value: Value) -> str:
@@ -105,6 +113,42 @@ def _hash_double(number: float) -> int:
     return low ^ high
 
 
+def bucket_hash(values: Sequence[Value]) -> str:
+    """The hash by which Hive 3 and later put a row in a bucket."""
+    codes = []
+    for value in values:
+        if value.type.kind in ("SMALLINT", "INT", "BIGINT"):
+            size = BITS[value.type.kind] // 4
+            data = f"unhex(right(lpad(hex({cast(value, BIGINT)}), 16, '0'), {size}))"
+        elif value.type.is_text:
+            data = f"encode({value})"
+        else:
+            raise unsupported(f"buckets of {value.type}")
+        codes.append(f"coalesce({_murmur3(data)}, 0)")
+    return _combined(codes)
+
+
+@in_python(INT, BINARY)
+def _murmur3(data: bytes) -> int:
+    def rotated(word: int, bits: int) -> int:
+        return (word << bits | word >> (32 - bits)) % 2**32
+
+    code = _MURMUR_SEED
+    for start in range(0, len(data), 4):
+        block = data[start : start + 4]
+        if len(block) == 4:
+            word = int.from_bytes(block, "little")
+        else:  # Hive takes the last bytes as signed
+            word = reduce(xor, (byte << 8 * at for at, byte in enumerate(memoryview(block).cast("b"))))
+        code ^= rotated(word * 0xCC9E2D51 % 2**32, 15) * 0x1B873593 % 2**32
+        if len(block) == 4:
+            code = (rotated(code, 13) * 5 + 0xE6546B64) % 2**32
+    code ^= len(data)
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
+        code = (code ^ code >> shift) * factor % 2**32
+    return (code ^ 2**31) - 2**31
+
+
 @section.function("printf", "string! primitive*")
 def _printf(layout: Value, *values: Value) -> Value:
     """Java's `%s`, `%d` and `%f`, with widths and flags."""
@@ -123,17 +167,25 @@ def _printf(layout: Value, *values: Value) -> Value:
 
 def _printed(specifier: re.Match[str], value: Value) -> str:
     flags, width, precision, letter = specifier.groups()
-    is_number = (letter == "d" and value.type.is_integer and not precision) or (
-        letter == "f" and value.type.is_floating
-    )
-    is_text = letter == "s" and flags in ("", "-") and value.type.kind not in ("DECIMAL", "BINARY", "CHAR")
-    if not (is_number or is_text) or {"0", "-"} <= set(flags) or ({"0", "-"} & set(flags) and not width):
+    fits = {
+        "d": value.type.is_integer and not precision,
+        "f": value.type.is_floating or value.type.kind == "DECIMAL",
+        "s": flags in ("", "-") and value.type.kind not in ("DECIMAL", "BINARY", "CHAR"),
+    }
+    if not fits.get(letter) or {"0", "-"} <= set(flags) or ({"0", "-"} & set(flags) and not width):
         raise unsupported(f"printf with {specifier[0]} for {value.type}")
-    if is_text:
-        text = f"lower({cast(value, STRING)})" if value.type == BOOLEAN else cast(value, STRING).sql
-        return f"printf({quote(specifier[0])}, coalesce({text}, 'null'))"
-    if letter == "f":
-        value = Value(round_double(cast(value, DOUBLE), int(precision or 6)), DOUBLE)
-    inexact = f"abs($0) >= 1e{15 - int(precision or 6)} OR " if letter == "f" else ""
-    refusal = refuse_at_run_time("printf of NULL, or of more than 15 digits")
-    return fill(f"CASE WHEN {inexact}$0 IS NULL THEN {refusal} ELSE printf($1, $0) END", value, constant(specifier[0]))
+    text = cast(cast(value, DOUBLE) if letter == "f" and value.type.is_floating else value, STRING).sql
+    text = f"lower({text})" if value.type == BOOLEAN else text
+    return _formatted_field(f"coalesce({text}, 'null')", *map(quote, (flags, width, precision or "", letter))).sql
+
+
+@in_python(STRING, STRING, STRING, STRING, STRING, STRING)
+def _formatted_field(text: str, flags: str, width: str, precision: str, letter: str) -> str:
+    if letter == "s" or text == "null":
+        text = text[: int(precision)] if precision else text
+    elif Decimal(text).is_finite():
+        with localcontext(rounding=ROUND_HALF_UP):
+            places = (precision or 6) if letter == "f" else 0
+            text = format(Decimal(text), f"{'+' * ('+' in flags)}{',' * (',' in flags)}.{places}f")
+        text = text.zfill(int(width)) if "0" in flags else text
+    return text.ljust(int(width)) if "-" in flags else text.rjust(int(width or 0))

@@ -9,7 +9,7 @@ from workbench.hive.embedded.query.casts import cast
 from workbench.hive.embedded.query.functions.table import Section
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import Value, constant
-from workbench.hive.types import BIGINT, DATE, INTERVAL_DAY_TIME, INTERVAL_YEAR_MONTH, TIMESTAMP, HiveType
+from workbench.hive.types import BIGINT, DATE, INT, INTERVAL_DAY_TIME, INTERVAL_YEAR_MONTH, TIMESTAMP, HiveType
 
 section = Section("Intervals")
 
@@ -48,7 +48,7 @@ _declare(
 
 def add_times(operator: str, left: Value, right: Value) -> Value:
     """`+` or `-` where a side is a date, a timestamp or an interval."""
-    if operator == "+" and right.type.is_temporal:
+    if operator == "+" and right.type.is_temporal and not left.type.is_integer:
         left, right = right, left
     a, b = left.type, right.type
     if a == b and not a.is_temporal:
@@ -57,8 +57,17 @@ def add_times(operator: str, left: Value, right: Value) -> Value:
         return Value(f"CAST({left} {operator} to_months(CAST({right} AS INT)) AS {a.kind})", a)
     if a.is_temporal and b == INTERVAL_DAY_TIME:
         return Value(f"({cast(left, TIMESTAMP)} {operator} to_microseconds({right}))", TIMESTAMP)
-    if a == DATE and b.is_integer and b != BIGINT:
-        return Value(f"({left} {operator} CAST({right} AS INT))", DATE)
+    if a == DATE and b == INT:
+        return Value(f"({left} {operator} {right})", DATE)
     if a.is_temporal and b.is_temporal and operator == "-":
         return Value(f"(epoch_us({left}) - epoch_us({right}))", INTERVAL_DAY_TIME)
     raise QueryError(f"Wrong arguments: Hive has no {a} {operator} {b}. See date_add, datediff and INTERVAL.")
+
+
+def part_of(interval: Value, unit: str) -> Value:
+    """The hours of 26 hours are 2."""
+    if (interval.type == INTERVAL_YEAR_MONTH) != (unit in ("year", "month")):
+        raise QueryError(f"Argument type mismatch: {unit} does not take {interval.type}.")
+    whole = f"{interval} // {_MICROSECONDS.get(unit, 12 if unit == 'year' else 1)}"
+    limit = {"month": 12, "hour": 24, "minute": 60, "second": 60}.get(unit)
+    return Value(f"CAST({whole}{f' % {limit}' if limit else ''} AS INT)", INT)

@@ -4,9 +4,10 @@ What the two lack, or read differently from Java, is refused.
 """
 
 import re
+import unicodedata
 import warnings
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from re import _parser  # type: ignore[attr-defined]
 
 from workbench.errors import QueryError
@@ -22,6 +23,7 @@ _PIECE = re.compile(
 )
 _GROUP = re.compile(r"\(\?(?:[:=!>]|<[=!]|<(?P<name>[a-zA-Z][a-zA-Z0-9]*)>|i:)")
 _COUNT = re.compile(r"\{\d+(,\d*)?\}")
+_ASSIGNED_CODES = 0x32000
 _LINE_ENDS = "\n\r\x85\u2028\u2029"
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "a": "\a", "e": "\x1b"}
 _CLASSES = {
@@ -153,9 +155,12 @@ class _Translation:
         """The inside of the class that `\\d` or `\\p{Alpha}` stands for."""
         if not piece["property"]:
             return _CLASSES.get((piece["escaped"] or "").lower())
-        if piece["property_name"] not in _CLASSES:
+        name = piece["property_name"] or piece["property_letter"]
+        if name in _CLASSES:
+            return _CLASSES[name]
+        if not re.fullmatch("[LMNPSZ][a-z]?", name) or not _category(name) or "i" in self.flags:
             raise self._refusal()
-        return _CLASSES[piece["property_name"]]
+        return _category(name)
 
     def _characters(self, piece: re.Match[str]) -> str:
         if code := piece["unit"] or piece["byte"] or piece["octal"]:
@@ -188,6 +193,13 @@ class _Translation:
             else:
                 inside, can_start_range = inside + _literal(self._characters(piece)), True
         return f"[{'^' * negated}{inside}]"
+
+
+@cache
+def _category(name: str) -> str:
+    """The ranges of a Unicode category, such as `L`. Python's patterns have no such classes."""
+    flags = "".join("01"[unicodedata.category(chr(code)).startswith(name)] for code in range(_ASSIGNED_CODES))
+    return "".join(f"{_literal(chr(run.start()))}-{_literal(chr(run.end() - 1))}" for run in re.finditer("1+", flags))
 
 
 def _literal(text: str) -> str:

@@ -23,8 +23,10 @@ def _simple_or(slow: Value, text: Value, path: str) -> Value:
     """DuckDB finds strings, integers and booleans; the rest is for Python, which prints it as Java does."""
     is_simple = f"json_type($0, {quote(path)}) IN ('VARCHAR', 'UBIGINT', 'BIGINT', 'BOOLEAN')"
     is_strict = f"json_valid($0) AND NOT regexp_matches($0, '{_LENIENT}')"
-    repeats = f"len(string_split($0, {quote(chr(34) + path[2:].split('.')[0].split('[')[0] + chr(34))})) > 2"
-    usable = f"CASE WHEN {is_strict} AND NOT {repeats} THEN {is_simple} END"
+    keys = (quote(f'"{key}"') for key in re.findall(r"\.(\w+)", path))
+    # Of two members with one name, Jackson keeps the last and DuckDB the first.
+    has_no_repeats = " AND ".join(f"len(string_split($0, {key})) <= 2" for key in keys)
+    usable = f"CASE WHEN {is_strict} AND {has_no_repeats} THEN {is_simple} END"
     return Value(fill(f"CASE WHEN {usable} THEN json_extract_string($0, {quote(path)}) ELSE {slow} END", text), STRING)
 
 
@@ -65,12 +67,12 @@ def _json_member(text: str, key: str) -> str | None:
 
 @in_python(STRING, STRING, STRING)
 def _json_path(text: str, path: str) -> str | None:
-    root, *steps = path.split(".")
-    if not root.startswith("$"):
-        return None
-    if path == "$":
-        return text or None
+    root, *steps = path.replace("$.[", "$[", 1).split(".")
     found = _parsed(text)
+    if not re.match(r"\$($|\[)", root) or not isinstance(found, list | dict):
+        return None
+    if path != "$" and isinstance(found, list) != (root != "$"):
+        return None
     for index, step in enumerate([root[1:], *steps]):
         parts = _STEP.fullmatch(step)
         if not parts or bool(parts[1]) != bool(index):

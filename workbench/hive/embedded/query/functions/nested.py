@@ -3,9 +3,8 @@
 from functools import partial
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.query.casts import cast
+from workbench.hive.embedded.query.casts import cast, each_part
 from workbench.hive.embedded.query.functions.logic import unify
-from workbench.hive.embedded.query.functions.strings import join
 from workbench.hive.embedded.query.functions.table import Section
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import Value, field_name, fill
@@ -68,9 +67,9 @@ def field(value: Value, name: Value) -> Value:
     return Value(f"list_transform({value}, lambda item: struct_extract(item, {name}))", array_of(found))
 
 
-@section.function("[]", "any primitive")
+@section.function("[], index", "any primitive")
 def _index(value: Value, key: Value) -> Value:
-    if value.type.kind == "ARRAY" and key.type.is_integer:
+    if value.type.kind == "ARRAY" and (key.type.is_integer or key.type == VOID) and key.type != BIGINT:
         element = fill("CASE WHEN $1 >= 0 THEN list_extract($0, $1 + 1) END", value, cast(key, BIGINT))
         return Value(element, value.type.children[0])
     if value.type.kind == "MAP":
@@ -109,12 +108,27 @@ def _array_contains(items: Value, item: Value) -> Value:
     return Value(f"coalesce(list_contains({items}, {_element(items, item)}), FALSE)", BOOLEAN)
 
 
+def nulls_smallest(value: Value) -> str:
+    """A key that sorts as Hive does within arrays and structs, where DuckDB takes NULL for the largest value."""
+    key = each_part(value, value.type, lambda part, _: nulls_smallest(part)) if value.type.is_nested else value.sql
+    return f"{{known: {value} IS NOT NULL, key: {key}}}"
+
+
 @section.function("sort_array", "array")
 def _sort_array(items: Value) -> Value:
-    return Value(f"list_sort({items}, 'ASC', 'NULLS FIRST')", items.type)
+    if not (element := items.type.children[0]).is_nested:
+        return Value(f"list_sort({items}, 'ASC', 'NULLS FIRST')", items.type)
+    keyed = f"list_transform({items}, lambda item: {{key: {nulls_smallest(Value('item', element))}, item: item}})"
+    return Value(f"list_transform(list_sort({keyed}), lambda pair: pair.item)", items.type)
+
+
+def _computed(*arrays: Value) -> None:
+    if any(array.is_column for array in arrays):
+        raise unsupported("this function on a table's own array column, where Hive's answer depends on the file format")
 
 
 def _extreme(function: str, items: Value) -> Value:
+    _computed(items)
     return Value(f"{function}({items})", items.type.children[0])
 
 
@@ -139,6 +153,7 @@ def _array_distinct(items: Value) -> Value:
 def _combine(template: str, left: Value, right: Value) -> Value:
     if left.type != right.type:
         raise QueryError(f"Argument type mismatch: {left.type} and {right.type} differ.")
+    _computed(left, right)
     combined = fill(f"CASE WHEN $0 IS NOT NULL AND $1 IS NOT NULL THEN {template} END", left, right)
     return Value(first_occurrences(combined), left.type)
 
@@ -151,6 +166,7 @@ section.function("array_except", "array array")(partial(_combine, _KEEP.format("
 
 @section.function("array_remove", "array any")
 def _array_remove(items: Value, item: Value) -> Value:
+    _computed(items)
     template = "CASE WHEN $1 IS NOT NULL THEN list_filter($0, lambda item: item IS DISTINCT FROM $1) END"
     return Value(fill(template, items, _element(items, item)), items.type)
 
@@ -159,7 +175,8 @@ def _array_remove(items: Value, item: Value) -> Value:
 def _array_slice(items: Value, start: Value, length: Value) -> Value:
     if start.literal < 0 or length.literal < 0:
         raise unsupported("array_slice with a negative start or length")
-    return Value(f"list_slice({items}, {start.literal + 1}, {start.literal + length.literal})", items.type)
+    end = start.literal + length.literal
+    return Value(fill(f"list_slice($0, {start.literal + 1}, if(len($0) < {end}, 0, {end}))", items), items.type)
 
 
 @section.function("array_join", "array string! string!?")
@@ -167,4 +184,5 @@ def _array_join(items: Value, separator: Value, for_null: Value | None = None) -
     if not (items.type.children[0].is_integer or items.type.children[0] == STRING):
         raise unsupported(f"array_join of {items.type}")
     texts = f"list_transform($0, lambda item: coalesce(CAST(item AS VARCHAR), {for_null or 'NULL'}))"
-    return Value(fill(f"CASE WHEN len($0) > 0 THEN {join(texts, separator)} END", items), STRING)
+    joined = f"coalesce(list_aggregate({texts}, 'string_agg', {separator}), '')"
+    return Value(fill(f"CASE WHEN len($0) > 0 THEN {joined} END", items), STRING)

@@ -3,7 +3,7 @@
 import math
 import re
 import string
-from decimal import ROUND_HALF_EVEN, Context, Decimal
+from decimal import ROUND_DOWN, ROUND_HALF_EVEN, Context, Decimal
 from functools import partial
 
 from workbench.errors import QueryError
@@ -13,15 +13,17 @@ from workbench.hive.embedded.query.functions.table import Section
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.runtime import in_python
 from workbench.hive.embedded.query.values import Value, constant, duckdb_type, fill, reject_at_run_time
-from workbench.hive.types import BIGINT, DOUBLE, INT, MAX_PRECISION, STRING, decimal
+from workbench.hive.types import BIGINT, BOOLEAN, DOUBLE, FLOAT, INT, MAX_PRECISION, STRING, decimal
 
 section = Section("Mathematics")
 
 _EXACT_POWERS_OF_TEN = 22
 _ALL_DIGITS = Context(prec=1000)
 
-for _name in ("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp", "cbrt", "degrees", "radians"):
+for _name in ("sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "exp", "cbrt", "degrees", "radians"):
     section.sql(_name, "double", DOUBLE, f"{_name}($0)")
+for _name in ("asin", "acos"):
+    section.sql(_name, "double", DOUBLE, f"CASE WHEN abs($0) <= 1 THEN {_name}($0) END")
 section.sql("ln", "double", DOUBLE, "CASE WHEN $0 > 0 THEN ln($0) END")
 section.sql("log10", "double", DOUBLE, "CASE WHEN $0 > 0 THEN log10($0) END")
 section.sql("log2", "double", DOUBLE, "CASE WHEN $0 > 0 THEN ln($0) / ln(2) END")
@@ -117,6 +119,26 @@ section.function("round", "number integer!?")(partial(_round, False))
 section.function("bround", "number integer!?")(partial(_round, True))
 
 
+def truncate(value: Value, places: int) -> Value:
+    source = value.type
+    if abs(places) > _EXACT_POWERS_OF_TEN or source == FLOAT:
+        raise unsupported(f"trunc of {source} to {places} places")
+    if source == DOUBLE:
+        return _truncated(value, places)
+    exact = cast(value, decimal(MAX_PRECISION, source.scale))
+    if places < source.scale:
+        exact = Value(fill("$0 - $0 % $1", exact, constant(Decimal(1).scaleb(-places), exact.type)), exact.type)
+    scale = max(places, 0)
+    return cast(exact, source if source.is_integer else decimal(max(source.precision - source.scale + scale, 1), scale))
+
+
+@in_python(DOUBLE, DOUBLE, INT)
+def _truncated(number: float, places: int) -> float:
+    if not abs(number) * 10**places < 2**63:
+        raise unsupported("trunc of a number this large")
+    return float(Decimal(number).quantize(Decimal(1).scaleb(-places), ROUND_DOWN, _ALL_DIGITS)) + 0.0
+
+
 @section.function("width_bucket", "double double double int")
 def _width_bucket(*values: Value) -> Value:
     invalid = reject_at_run_time("width_bucket needs different bounds and at least one bucket.")
@@ -158,20 +180,20 @@ def _format_number(value: Value, layout: Value) -> Value:
         ",(?![#0]{3}(?![#0]))", layout.literal
     ):
         raise unsupported(f"the number format {layout.literal!r}")
-    if value.type.is_integer:
-        return _formatted(cast(value, STRING), layout)
-    return _formatted(Value(f"printf('%.60f', {cast(value, DOUBLE)})", STRING), layout)
+    is_double = constant(value.type.is_floating, BOOLEAN)
+    return _formatted(cast(cast(value, DOUBLE) if is_double.literal else value, STRING), is_double, layout)
 
 
-@in_python(STRING, STRING, STRING)
-def _formatted(digits: str, layout: str) -> str:
+@in_python(STRING, STRING, BOOLEAN, STRING)
+def _formatted(digits: str, is_double: bool, layout: str) -> str:
     number = Decimal(digits)
-    if not number.is_finite() or ("." in digits and abs(number) >= 10**15):
-        raise unsupported("format_number on NaN, infinity or a fraction this large")
+    if not number.is_finite():
+        raise unsupported("format_number of NaN or infinity")
     whole_layout, _, fraction_layout = layout.partition(".")
-    rounded = number.quantize(Decimal(1).scaleb(-len(fraction_layout)), ROUND_HALF_EVEN, _ALL_DIGITS)
-    if "." in digits and -Decimal(repr(float(number))).as_tuple().exponent <= len(fraction_layout):  # type: ignore[operator]
-        rounded = Decimal(repr(float(number)))
+    unit = Decimal(1).scaleb(-len(fraction_layout))
+    if is_double and number.quantize(unit, context=_ALL_DIGITS) != number:
+        number = Decimal(float(number))  # what prints as a tie seldom is one
+    rounded = number.quantize(unit, ROUND_HALF_EVEN, _ALL_DIGITS)
     whole, _, fraction = f"{rounded.copy_abs():f}".partition(".")
     fraction = fraction.rstrip("0").ljust(fraction_layout.count("0"), "0")
     whole = whole.lstrip("0").rjust(whole_layout.count("0") or "0" not in fraction_layout, "0")

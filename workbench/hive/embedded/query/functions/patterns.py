@@ -47,12 +47,12 @@ def _fastest(slow: Callable[..., Value], fast: Callable[[Pattern], str | None], 
 
 @section.function("rlike, regexp", "string string")
 def _rlike(text: Value, pattern: Value) -> Value:
-    return _fastest(_matches, lambda _: "regexp_matches($0, $1)", text, pattern)
+    return _fastest(_matches, lambda found: found.re2 and "regexp_matches($0, $1)", text, pattern)
 
 
 @in_python(BOOLEAN, STRING, STRING)
 def _matches(text: str, pattern: str) -> bool:
-    return bool(translate(pattern).python.search(text))
+    return bool(pattern and translate(pattern).python.search(text))
 
 
 @section.function("regexp_extract", "printable printable int?")

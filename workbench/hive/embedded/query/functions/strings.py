@@ -12,20 +12,20 @@ from workbench.hive.embedded.query.casts import cast
 from workbench.hive.embedded.query.functions.table import Section
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.runtime import in_python
-from workbench.hive.embedded.query.values import Value, constant, fill
-from workbench.hive.types import BINARY, INT, STRING, VOID, HiveType
+from workbench.hive.embedded.query.values import Value, constant, fill, reject_at_run_time
+from workbench.hive.types import BIGINT, BINARY, DOUBLE, INT, SMALLINT, STRING, VOID, HiveType
 
 section = Section("Strings")
 
 _LONGEST = {"CHAR": 255, "VARCHAR": 65535}
+_NEGATIVE = reject_at_run_time("A text cannot be padded to a negative length.")
 _IS_ASCII = "strlen($0) = length($0)"
 _SOUNDS = str.maketrans("ABCDEFGIJKLMNOPQRSTUVXYZ", "012301202245501262301202", "HW")
 
 section.sql("space", "int", STRING, "repeat(' ', $0)")
 section.sql("repeat", "printable int", STRING, "repeat($0, $1)")
-section.sql("replace", "printable printable printable", STRING, "replace($0, $1, $2)")
-section.sql("instr", "text text", INT, "CAST(strpos($0, $1) AS INT)")
-section.sql("translate", "text text text", STRING, "translate($0, $1, $2)")
+section.sql("instr", "text text", INT, "CAST(strpos($0, $1) * sign(strlen($0)) AS INT)")
+section.sql("translate", "string string string", STRING, "translate($0, $1, $2)")
 section.sql(
     "find_in_set",
     "printable printable",
@@ -35,13 +35,25 @@ section.sql(
 section.sql(
     "ascii", "printable", INT, "CASE WHEN $0 = '' THEN 0 ELSE xor(('0x' || left(hex($0), 2))::INT, 128) - 128 END"
 )
-section.sql("chr", "double", STRING, "CASE WHEN $0 < 0 THEN '' ELSE chr(CAST(trunc($0) % 256 AS INT)) END")
 section.sql("quote", "string", STRING, r"'''' || replace($0, '''', '\''') || ''''")
 section.sql("uuid", "", STRING, "CASE WHEN random() < 2 THEN CAST(uuid() AS VARCHAR) END")
 
 
+@section.function("replace", "printable printable printable")
+def _replace(text: Value, old: Value, new: Value) -> Value:
+    everywhere = r"regexp_replace($0, '(?s).', replace($2, '\', '\\') || '\0', 'g') || $2"
+    template = "replace($0, $1, $2)" if old.literal else f"if($1 = '', {everywhere}, replace($0, $1, $2))"
+    return Value(fill(template, text, old, new), STRING)
+
+
+@section.function("chr", "number")
+def _chr(code: Value) -> Value:
+    short = cast(code if code.type.is_integer else cast(code, DOUBLE), SMALLINT)
+    return Value(fill("CASE WHEN $0 < 0 THEN '' ELSE chr($0 % 256) END", short), STRING)
+
+
 def _length(of_text: str, value: Value) -> Value:
-    if not (value.type.is_text or value.type in (BINARY, VOID)):
+    if not (value.type.is_text or value.type == BINARY):
         raise QueryError(f"Wrong arguments: a length is taken of a string or BINARY, not {value.type}.")
     measured = f"octet_length({value})" if value.type == BINARY else f"{of_text}({cast(value, STRING)})"
     return Value(f"CAST({measured} AS INT)", INT)
@@ -51,17 +63,16 @@ section.function("length, char_length, character_length", "primitive")(partial(_
 section.function("octet_length", "primitive")(partial(_length, "strlen"))
 
 
-@section.function("concat, ||", "primitive primitive*")
+@section.function("concat, ||", "primitive*")
 def _concat(*values: Value) -> Value:
+    texts = [cast(value, STRING) for value in values]
     kinds, length = {value.type.kind for value in values}, sum(value.type.length for value in values)
-    result = BINARY if kinds == {"BINARY"} else STRING
-    joined = Value(f"({' || '.join(cast(value, result).sql for value in values)})", result)
     kind = "CHAR" if kinds == {"CHAR"} else "VARCHAR"
-    if kinds <= _LONGEST.keys() and length <= _LONGEST[kind]:
-        return replace(joined, type=HiveType(kind, length=length))
-    if all(isinstance(value.literal, str) for value in values):
-        return constant("".join(value.literal for value in values))
-    return joined
+    if kinds and kinds <= _LONGEST.keys() and length <= _LONGEST[kind]:
+        return replace(_concat(*texts), type=HiveType(kind, length=length))
+    if all(text.literal is not None for text in texts):
+        return constant("".join(text.literal for text in texts))
+    return Value(f"({' || '.join(map(str, texts))})", STRING)
 
 
 @section.function("concat_ws", "string any any*")
@@ -70,39 +81,37 @@ def _concat_ws(separator: Value, *values: Value) -> Value:
         item = value.type.children[0] if value.type.kind == "ARRAY" else value.type
         if not (item.is_text or item == VOID):
             raise QueryError(f"Argument type mismatch: concat_ws takes strings and arrays of them, not {value.type}.")
-    if not any(value.type.is_nested for value in values):
-        return Value(f"concat_ws({separator}, {', '.join(cast(value, STRING).sql for value in values)})", STRING)
-    lists = (
-        f"list_transform({value}::VARCHAR[], lambda item: coalesce(item, 'null'))"
-        if value.type.is_nested
-        else f"list_filter([{cast(value, STRING)}], lambda item: item IS NOT NULL)"
-        for value in values
-    )
-    return Value(join(f"flatten([{', '.join(lists)}])", separator), STRING)
+    pieces = ", ".join(_joined(value, index + 1) for index, value in enumerate(values))
+    return Value(fill(f"concat_ws($0, {pieces})", separator, *values), STRING)
 
 
-def join(texts: str, separator: Value) -> str:
-    if separator.literal is not None:
-        return f"coalesce(list_aggregate({texts}, 'string_agg', {separator}), '')"
-    joined = "coalesce(list_aggregate(list_transform($0, lambda item: $1 || item), 'string_agg', ''), '')"
-    return fill(f"substr({joined}, length($1) + 1)", texts, separator)
+def _joined(value: Value, slot: int) -> str:
+    if not value.type.is_nested:
+        return f"CAST(${slot} AS VARCHAR)"
+    pieces = f"list_transform(${slot}::VARCHAR[], lambda item: $0 || coalesce(item, 'null'))"
+    joined = f"substr(coalesce(list_aggregate({pieces}, 'string_agg', ''), ''), length($0) + 1)"
+    return f"CASE WHEN ${slot} IS NOT NULL THEN {joined} END"
 
 
-@section.function("substr, substring", "primitive bigint bigint?")
-def _substr(value: Value, start: Value, length: Value | None = None) -> Value:
-    if value.type == BINARY:
+@section.function("substr, substring, mid", "primitive integer integer?")
+def _substr(value: Value, *numbers: Value) -> Value:
+    kinds = {number.type.kind for number in numbers} - {"VOID"}
+    if value.type.kind == "BINARY":
         raise unsupported("substr of BINARY")
-    text, length = cast(value, STRING), length or constant(2**31 - 1, INT)
-    if (start.literal or 0) > 0 and (length.literal or 0) > 0:
+    if value.type.kind == "BOOLEAN" or (kinds and not kinds & {"INT", "BIGINT"}):
+        raise QueryError("Wrong arguments: substr takes a string, and INT or BIGINT positions.")
+    text, start, length = cast(value, STRING), *(*numbers, constant(2**31 - 1, INT))[:2]
+    if all(0 < (number.literal or 0) < 2**31 for number in (start, length)):
         return Value(f"substr({text}, {start}, {length})", STRING)
     first = "CASE WHEN $1 < 0 THEN length($0) + $1 + 1 ELSE greatest($1, 1) END"
-    template = f"CASE WHEN abs($1) > length($0) THEN '' ELSE substr($0, {first}, greatest($2, 0)) END"
-    return Value(fill(f"CASE WHEN $1 + $2 IS NOT NULL THEN {template} END", text, start, length), STRING)
+    piece = f"CASE WHEN abs($1) > length($0) THEN '' ELSE substr($0, {first}, greatest($2, 0)) END"
+    usable = "TRY_CAST($1 AS INT) IS NOT NULL AND TRY_CAST($2 AS INT) IS NOT NULL"
+    return Value(fill(f"CASE WHEN {usable} THEN {piece} END", text, cast(start, BIGINT), cast(length, BIGINT)), STRING)
 
 
-@section.function("locate", "text text primitive?")
+@section.function("locate, position", "text text primitive?")
 def _locate(needle: Value, text: Value, start: Value | None = None) -> Value:
-    found = "invoke(lambda place: if(place = 0, 0, place + $2 - 1), strpos(substr($1, $2), $0))"
+    found = "invoke(lambda place: if(place = 0 OR $0 = '', place, place + $2 - 1), strpos(substr($1, $2), $0))"
     missed = "$2 IS NULL OR $2 < 1 OR $2 > length($1) + 1"
     template = f"CASE WHEN $0 || $1 IS NOT NULL THEN CAST(if({missed}, 0, {found}) AS INT) END"
     return Value(fill(template, needle, text, cast(start, INT) if start else "1"), INT)
@@ -145,9 +154,14 @@ def _trim(function: str, text: Value, characters: Value | None = None) -> Value:
 
 
 for _name in ("trim", "ltrim", "rtrim"):
-    section.function(_name, "text text?")(partial(_trim, _name))
+    section.function(_name, "string string?")(partial(_trim, _name))
 for _name in ("lpad", "rpad"):
-    section.sql(_name, "text int text", STRING, f"CASE WHEN $1 >= 0 AND $2 <> '' THEN {_name}($0, $1, $2) END")
+    section.sql(
+        _name,
+        "text int text",
+        STRING,
+        f"CASE WHEN $0 || $2 IS NULL OR $2 = '' THEN NULL WHEN $1 < 0 THEN {_NEGATIVE} ELSE {_name}($0, $1, $2) END",
+    )
 
 
 @section.function("substring_index", "string string int")

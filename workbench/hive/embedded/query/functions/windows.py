@@ -5,6 +5,7 @@ from functools import partial
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.casts import cast
 from workbench.hive.embedded.query.functions.table import Fold, Section
+from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import NULL, Value
 from workbench.hive.types import DOUBLE, INT
 
@@ -37,6 +38,8 @@ for _name in ("percent_rank", "cume_dist"):
 def _neighbour(function: str, fold: Fold, value: Value, distance: Value | None = None, default: Value = NULL) -> Value:
     if distance and distance.literal < 0:
         raise QueryError(f"The amount of {function} must not be negative.")
+    if default.type.is_text and value.type.is_numeric:
+        raise unsupported(f"text as the default of {function} over numbers")
     return Value(fold(function, value, distance or "1", cast(default, value.type)), value.type)
 
 

@@ -1,5 +1,6 @@
 """Expressions, with Hive's precedence. Each rule either gives a node or raises: nothing is parsed twice."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
@@ -18,6 +19,7 @@ from workbench.hive.types import BOOLEAN, HiveType
 Node = TypeVar("Node", bound=exp.Expr)
 Item = TypeVar("Item")
 
+_NAME = re.compile("[A-Z0-9][A-Z0-9_]*")
 _ARITHMETIC = {"|": 1, "&": 2, "||": 3, "+": 4, "-": 4, "*": 5, "/": 5, "%": 5, "DIV": 5, "^": 6}
 _RESERVED_FUNCTIONS = {"IF", "ARRAY", "MAP", "FLOOR", "GROUPING", "CURRENT_DATE", "CURRENT_TIMESTAMP"}
 _TYPE_FUNCTIONS = {"BIGINT", "BINARY", "BOOLEAN", "DATE", "DOUBLE", "FLOAT", "INT", "SMALLINT", "TIMESTAMP"}
@@ -73,7 +75,7 @@ class ExpressionParser(HiveParser):
         if self._curr.token_type == TokenType.IDENTIFIER:
             return True
         word = self._word()
-        return word.isascii() and word.replace("_", "a").isalnum() and not (word in RESERVED or NUMBER.fullmatch(word))
+        return bool(_NAME.fullmatch(word)) and not (word in RESERVED or NUMBER.fullmatch(word))
 
     def _name(self) -> str:
         if not self._is_name():
@@ -121,7 +123,7 @@ class ExpressionParser(HiveParser):
 
     def _negation(self) -> exp.Expr:
         first = self._curr
-        if self._take("NOT"):
+        if self._take("NOT", "!"):
             return self._call(first, "not", self._negation())
         node = self._equality()
         if self._take("IS"):
@@ -134,7 +136,7 @@ class ExpressionParser(HiveParser):
         first, node = self._curr, self._comparison()
         while True:
             if operator := self._take("=", "==", "<>", "!=", "<=>"):
-                node = self._call(first, operator, node, self._comparison())
+                node = self._quantified(first, operator, node) or self._call(first, operator, node, self._comparison())
             elif self._match_text_seq("IS", "NOT", "DISTINCT", "FROM"):
                 node = self._call(first, "<=>", node, self._comparison())
             elif self._match_text_seq("IS", "DISTINCT", "FROM"):
@@ -147,10 +149,10 @@ class ExpressionParser(HiveParser):
         if self._take("EXISTS"):
             return self._at(first, exp.Exists(this=self._subquery()))
         node = self._arithmetic()
-        negated = self._word(1) in ("IN", "BETWEEN", "LIKE", "RLIKE", "REGEXP") and self._take("NOT")
+        negated = self._word(1) in ("IN", "BETWEEN", "LIKE", "RLIKE", "REGEXP") and self._take("NOT", "!")
         if self._take("IN"):
-            if self._word(1) in ("SELECT", "WITH", "FROM"):
-                node = self._at(first, exp.In(this=node, query=self._subquery()))
+            if self._word(1) in ("SELECT", "FROM"):
+                node = self._at(first, exp.In(this=node, query=self._subquery(), test="IN"))
             else:
                 node = self._call(first, "in", node, *self._in_parentheses(self._parse_disjunction))
         elif self._take("BETWEEN"):
@@ -162,8 +164,15 @@ class ExpressionParser(HiveParser):
             name = f"like {self._expect('ANY', 'ALL').lower()}"
             node = self._call(first, name, node, *self._in_parentheses(self._parse_disjunction))
         elif operator := self._take("<", "<=", ">", ">=", "LIKE", "RLIKE", "REGEXP"):
-            node = self._call(first, operator.lower(), node, self._arithmetic())
+            quantified = None if operator.isalpha() else self._quantified(first, operator, node)
+            node = quantified or self._call(first, operator.lower(), node, self._arithmetic())
         return self._call(first, "not", node) if negated else node
+
+    def _quantified(self, first: Token, operator: str, value: exp.Expr) -> exp.Expr | None:
+        """`> ALL (SELECT ...)`, which is `IN` with another test."""
+        if operator == "<=>" or self._word(1) != "(" or not (quantifier := self._take("ALL", "ANY", "SOME")):
+            return None
+        return self._at(first, exp.In(this=value, query=self._subquery(), test=f"{operator} {quantifier}"))
 
     def _subquery(self) -> exp.Expr:
         self._expect("(")
@@ -180,8 +189,10 @@ class ExpressionParser(HiveParser):
 
     def _operand(self) -> exp.Expr:
         first = self._curr
-        if sign := self._take("-", "+", "~", "!"):
-            return self._call(first, {"-": "negative", "+": "positive", "~": "~", "!": "not"}[sign], self._operand())
+        if sign := self._take("-", "+", "~"):
+            if self._word() in ("-", "+"):
+                self.raise_error("Put a second sign in parentheses.")
+            return self._call(first, {"-": "negative", "+": "positive", "~": "~"}[sign], self._operand())
         node = self._atom()
         while suffix := self._take("[", "."):
             if suffix == ".":
@@ -194,7 +205,7 @@ class ExpressionParser(HiveParser):
     def _atom(self) -> exp.Expr:
         first, word = self._curr, self._word()
         if first.token_type == TokenType.STRING:
-            return self._at(first, Constant(this=constant(self._string())))
+            return self._interval_unit(first, self._at(first, Constant(this=constant(self._string()))))
         if spelling := NUMBER.fullmatch(word):
             self._advance()
             with located(first.start):
@@ -207,8 +218,9 @@ class ExpressionParser(HiveParser):
         if self._take("CASE"):
             return self._case(first)
         if self._take("INTERVAL"):
-            amount = self._parenthesized(bare=True) if self._word() == "(" else self._atom()
-            return amount if amount.name.startswith("interval ") else self._interval_unit(first, amount, required=True)
+            amount = self._atom()
+            is_whole = isinstance(amount, Call) and amount.this.startswith("interval ")
+            return amount if is_whole else self._interval_unit(first, amount, required=True)
         if word in ("DATE", "TIMESTAMP") and self._next.token_type == TokenType.STRING:
             self._advance()
             return self._call(first, f"{word.lower()} literal", constant(self._string()))
@@ -221,17 +233,15 @@ class ExpressionParser(HiveParser):
             return self._at(first, exp.Column(this=self._name(), table=name))
         return self._at(first, exp.Column(this=name))
 
-    def _parenthesized(self, bare: bool = False) -> exp.Expr:
+    def _parenthesized(self) -> exp.Expr:
         first = self._curr
-        if self._word(1) in ("SELECT", "WITH", "FROM"):
+        if self._word(1) in ("SELECT", "FROM"):
             return self._at(first, exp.Subquery(this=self._subquery()))
         if self._word(1) == ")":  # the empty grouping set
             self._advance(2)
             return self._call(first, "()")
         items = self._in_parentheses(self._parse_disjunction)
-        if items[1:]:
-            return self._call(first, "()", *items)
-        return items[0] if bare else self._interval_unit(first, items[0])
+        return self._call(first, "()", *items) if items[1:] else items[0]
 
     def _interval_unit(self, first: Token, amount: exp.Expr, required: bool = False) -> exp.Expr:
         """`INTERVAL '2' DAY`, or just `2 DAYS`."""
@@ -256,9 +266,6 @@ class ExpressionParser(HiveParser):
 
     def _function(self) -> exp.Expr:
         first = self._curr
-        if self._word() in ("ANY", "SOME", "ALL"):
-            with located(first.start):
-                raise unsupported("comparisons with ANY, SOME or ALL")
         keyword = self._take("CAST", "EXTRACT", *_RESERVED_FUNCTIONS, *_TYPE_FUNCTIONS)
         name = keyword.lower() or self._name()
         self._expect("(")
@@ -267,9 +274,12 @@ class ExpressionParser(HiveParser):
         self._expect(")")
         if self._ignores_nulls() or ignores_nulls:
             call.append("expressions", Constant(this=_LITERALS["TRUE"]))
-        if self._word() == "WITHIN":
-            with located(first.start):
-                raise unsupported("WITHIN GROUP")
+        if self._match_text_seq("WITHIN", "GROUP"):
+            (order,) = self._in_parentheses(self._parse_order)
+            if name != "percentile_cont" or not order or [key.args["desc"] for key in order.expressions] != [False]:
+                with located(first.start):
+                    raise unsupported("WITHIN GROUP, except for percentile_cont in ascending order")
+            call.set("expressions", [order.expressions[0].this, *call.expressions])
         return self._at(first, self._parse_window(call) or call) if self._word() == "OVER" else call
 
     def _ignores_nulls(self) -> bool:
@@ -297,6 +307,14 @@ class ExpressionParser(HiveParser):
             return self._at(first, Call(this=name, star=True))
         distinct = self._take("DISTINCT", "ALL") == "DISTINCT"
         arguments = [] if self._word() == ")" else self._parse_csv(self._parse_disjunction)
+        if name == "floor" and self._word() == "TO":
+            with located(first.start):
+                raise unsupported("FLOOR of a timestamp; there is trunc")
         if name == "trim" and len(arguments) == 1 and self._take("FROM"):
             arguments.insert(0, self._parse_disjunction())
         return self._at(first, Call(this=name, expressions=arguments, distinct=distinct))
+
+    def _parse_partition_and_order(self) -> tuple[list[exp.Expr], exp.Expr | None]:
+        if self._take("CLUSTER BY"):
+            return self._parse_csv(self._parse_disjunction), None
+        return super()._parse_partition_and_order()

@@ -17,6 +17,7 @@ from workbench.limits import SQL_NESTING
 
 _DIALECT = Hive()
 _SET_OPERATIONS = {"UNION": exp.Union, "INTERSECT": exp.Intersect, "EXCEPT": exp.Except, "MINUS": exp.Except}
+_QUERY_STARTS = ("SELECT", "WITH", "FROM", "VALUES", "MAP", "REDUCE")
 _OPENING = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1}
 
 
@@ -152,7 +153,10 @@ class QueryParser(ExpressionParser):
 
     def _joins(self) -> exp.Expr:
         """A left-deep tree of `Join`, whose `this` and `expression` are its sides."""
-        source = self._source()
+        if self._word() == "(" and self._word(1) not in _QUERY_STARTS and self._opens_a_join():
+            (source,) = self._in_parentheses(self._joins)
+        else:
+            source = self._source()
         while self._word() in (",", "JOIN", "INNER", "CROSS", "LEFT", "RIGHT", "FULL"):
             first, kind = self._curr, self._join_kind()
             source = self._at(first, exp.Join(this=source, expression=self._source(), kind=kind))
@@ -169,12 +173,15 @@ class QueryParser(ExpressionParser):
         if not kind:
             self._take("INNER", "CROSS")
         elif not self._take("OUTER") and kind == "LEFT":
-            kind = self._take("SEMI", "ANTI") or kind
+            kind = self._take("SEMI") or kind
         self._expect("JOIN")
         return kind or "INNER"
 
     def _source(self) -> exp.Expr:
-        source = self._derived_table() if self._word() == "(" else self._table()
+        if self._take("TABLE"):
+            source = self._values_table()
+        else:
+            source = self._derived_table() if self._word() == "(" else self._table()
         while self._take("LATERAL"):
             first = self._prev
             self._expect("VIEW")
@@ -184,23 +191,26 @@ class QueryParser(ExpressionParser):
         return source
 
     def _derived_table(self) -> exp.Expr:
-        first, ahead = self._curr, 1
-        while self._word(ahead) == "(":
-            ahead += 1
-        if self._word(ahead) not in ("SELECT", "WITH", "FROM", "VALUES", "MAP", "REDUCE") or self._opens_a_join():
-            self._advance()
-            joins = self._joins()
-            self._expect(")")
-            return joins
-        query = self._subquery()
+        first, query = self._curr, self._subquery()
+        if isinstance(query, exp.Subquery) and not any(query.args.get(clause) for clause in ("order", "limit")):
+            self.raise_error("A subquery in FROM has one pair of parentheses.", first)
         alias = self._alias() or self.raise_error("A subquery in FROM needs a name: (SELECT ...) t.")
+        return self._at(first, exp.Subquery(this=query, alias=alias, names=[]))
+
+    def _values_table(self) -> exp.Expr:
+        first = self._prev
+        self._expect("(")
+        self._expect("VALUES")
+        values = self._at(first, exp.Values(expressions=self._parse_csv(self._row)))
+        self._expect(")")
+        alias = self._alias() or self.raise_error("Expected a name for the table.")
         names = self._in_parentheses(self._name) if self._word() == "(" else []
-        return self._at(first, exp.Subquery(this=query, alias=alias, names=names))
+        return self._at(first, exp.Subquery(this=values, alias=alias, names=names))
 
     def _opens_a_join(self) -> bool:
         """Tells `((SELECT ...) a JOIN b)` from `((SELECT ...) UNION ...)` by what follows the inner parentheses."""
         if self._word(1) != "(":
-            return False
+            return True
         ahead, depth = 2, 1
         while depth and self._word(ahead):
             depth += _OPENING.get(self._tokens[self._index + ahead].token_type, 0)
@@ -211,19 +221,31 @@ class QueryParser(ExpressionParser):
         first, database, name = self._curr, "", self._name()
         if self._take("."):
             database, name = name, self._name()
-        sample = None
-        if self._take("TABLESAMPLE"):
-            self._expect("(")
-            if self._word(1) != "ROWS":
-                with located(self._curr.start):
-                    raise unsupported("TABLESAMPLE by bucket, percentage or size")
-            sample = self._count()
-            self._expect("ROWS")
-            self._expect(")")
+        sample = self._sample() if self._take("TABLESAMPLE") else None
         return self._at(first, exp.Table(this=name, db=database, sample=sample, alias=self._alias() or name))
 
+    def _sample(self) -> exp.Expr:
+        first = self._prev
+        self._expect("(")
+        if self._word(1) == "ROWS":
+            sample = exp.TableSample(size=self._count())
+            self._advance()
+        elif self._word(5) == "ON" and self._take("BUCKET"):
+            bucket = self._count()
+            self._expect("OUT")
+            self._expect("OF")
+            buckets = self._count()
+            self._advance()
+            sample = exp.TableSample(
+                bucket=bucket, buckets=buckets, expressions=self._parse_csv(self._parse_disjunction)
+            )
+        else:
+            with located(first.start):
+                raise unsupported("TABLESAMPLE by percentage or size, or by bucket without ON")
+        self._expect(")")
+        return sample
+
     def _parse_ordered(self, parse_method: Any = None) -> exp.Ordered:
-        """`nulls` stays empty unless it is written, since its default is a setting."""
         key, descending = self._parse_disjunction(), self._take("ASC", "DESC") == "DESC"
         return exp.Ordered(this=key, desc=descending, nulls=self._take("NULLS") and self._expect("FIRST", "LAST"))
 
