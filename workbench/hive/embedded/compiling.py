@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from workbench.errors import QueryError, UnsupportedError
+from workbench.hive.embedded.formats.base import Projection
 from workbench.hive.embedded.model import Table, View
 from workbench.hive.embedded.query.compiler import compile_query
 from workbench.hive.embedded.query.context import CompiledQuery, Transform
 from workbench.hive.embedded.query.values import duckdb_type
-from workbench.hive.embedded.scanning import columns_of
+from workbench.hive.embedded.snapshot import columns_of
 from workbench.hive.embedded.state import State
 from workbench.hive.types import Column, HiveType
 
@@ -99,8 +100,7 @@ class Scope:
 def project(rows: CompiledQuery, values: Sequence[str], columns: Sequence[Column]) -> CompiledQuery:
     """`values` are DuckDB expressions over the columns of `rows`, which they know as `c0`, `c1`, ..."""
     names = ", ".join(f"c{at}" for at in range(len(rows.columns)))
-    select = ", ".join(f"{value} AS p{at}" for at, value in enumerate(values))
-    return CompiledQuery(f"SELECT {select} FROM ({rows.sql}) AS source({names})", columns)
+    return CompiledQuery(Projection(tuple(values)).over(f"({rows.sql}) AS source({names})"), columns)
 
 
 def _only(rows: CompiledQuery, names: Sequence[str]) -> CompiledQuery:

@@ -67,7 +67,7 @@ class Duck:
 
     @contextmanager
     def seeing(self, name: str, rows: pa.Table) -> Iterator[None]:
-        self.connection.register(name, pa.Table.from_batches(rows.to_batches(_BATCH_ROWS // 4), rows.schema))
+        self.connection.register(name, rows if len(rows) > _BATCH_ROWS else rows.combine_chunks())
         try:
             yield
         finally:

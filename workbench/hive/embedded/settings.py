@@ -10,7 +10,7 @@ from workbench.hive.embedded.query.problems import unsupported
 _HEEDED = re.compile(
     r"""hive\.( exec\.(dynamic\.partition(\.mode)? | max\.dynamic\.partitions(\.pernode)? | drop\.ignorenonexistent)
               | exec\.compress\.output | default\.fileformat | msck\.path\.validation
-              | metastore\.disallow\.incompatible\.col\.type\.changes
+              | strict\.checks\.type\.safety | metastore\.disallow\.incompatible\.col\.type\.changes
               | (groupby|orderby|groupby\.orderby)\.position\.alias | resultset\.use\.unique\.column\.names )""",
     re.VERBOSE,
 )

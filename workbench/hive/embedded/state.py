@@ -108,10 +108,10 @@ class State:
         if self.fs.exists(path):
             self.catalog.rename_on_commit(path, self.workspace.draft())
 
-    def empty(self, directory: str, *, keep: Sequence[str] = ()) -> None:
+    def empty(self, directory: str) -> None:
         self.check_removable(directory)
         for entry in self.fs.entries(directory) if self.fs.is_dir(directory) else []:
-            if not is_hidden(entry.path) and not any(is_within(path, entry.path) for path in keep):
+            if not is_hidden(entry.path):
                 self.discard(entry.path)
 
     def drop(self, table: Table) -> None:
@@ -146,15 +146,15 @@ class State:
             self.scanner.forget(table)
 
     def _move_in(self, files: Sequence[str], directory: str, overwrite: bool) -> None:
-        staying = [file for file in files if posixpath.dirname(file) == directory]
+        if overwrite and any(is_within(file, directory) for file in files):
+            raise QueryError(f"The files to load are in {directory} already, and OVERWRITE would delete them first.")
         if overwrite:
-            self.empty(directory, keep=files)
-        taken = {posixpath.basename(path) for path in (staying if overwrite else self.fs.ls(directory))}
+            self.empty(directory)
+        taken = set() if overwrite else {entry.name for entry in self.fs.entries(directory)}
         for file in files:
-            if file not in staying:
-                name = _free_name(posixpath.basename(file), taken)
-                taken.add(name)
-                self.catalog.rename_on_commit(file, f"{directory}/{name}")
+            name = _free_name(posixpath.basename(file), taken)
+            taken.add(name)
+            self.catalog.rename_on_commit(file, f"{directory}/{name}")
 
 
 def _free_name(name: str, taken: set[str]) -> str:

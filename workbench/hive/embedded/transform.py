@@ -47,7 +47,7 @@ def run_transform(state: State, script: Transform) -> CompiledQuery:
         name=path,
         kind="MANAGED_TABLE",
         storage=replace(_storage(script.output_format), fields=fields),
-        properties={"serialization.last.column.takes.rest": str(script.last_takes_rest)},
+        properties={"serialization.last.column.takes.rest": str(script.last_takes_rest and not script.output_format)},
     )
     return state.scanner.rows_once(printed, [path])
 

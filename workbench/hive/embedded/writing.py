@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.formats.base import Format
-from workbench.hive.embedded.formats.cells import write_cell
+from workbench.hive.embedded.formats.base import Format, Projection
+from workbench.hive.embedded.formats.cells import java_text
 from workbench.hive.embedded.formats.lines import LineFormat
 from workbench.hive.embedded.model import DEFAULT_PARTITION
 from workbench.hive.embedded.query.context import CompiledQuery
@@ -34,13 +34,13 @@ def stage(
     names = [f"c{at}" for at in range(len(query.columns))]
     data = names[: len(names) - len(keys)]
     source = f"({query.sql}) AS source({', '.join(names)})"
-    select = ", ".join(writer.encode(data))
+    select, steps = writer.encode(data)
     if keys:
-        values = ", ".join(map(partition_text, names[len(data) :], keys))
+        key = f"json_array({', '.join(map(partition_text, names[len(data) :], keys))})::VARCHAR"
         numbered = f"(SELECT *, row_number() OVER () AS n FROM {source})"
-        sql = f"SELECT {select}, json_array({values})::VARCHAR AS key FROM {numbered} ORDER BY key, n"
+        sql = f"{Projection((*select, key), steps).over(numbered)} ORDER BY p{len(select)}, n"
     else:
-        sql = f"SELECT {select}, '[]' FROM {source}"
+        sql = Projection((*select, "'[]'"), steps).over(source)
     name = FILE_NAME + (state.settings.output_suffix() if may_compress and isinstance(writer, LineFormat) else "")
     path, folder = state.workspace.draft_folder()
     staged: Staged = {}
@@ -55,10 +55,7 @@ def stage(
 
 
 def partition_text(value: str, kind: HiveType) -> str:
-    text = write_cell(value, kind)
-    if kind.kind == "DECIMAL":
-        text = rf"regexp_replace({text}, '(\.\d*[1-9])0+$|\.0+$', '\1')"
-    return f"coalesce(nullif({text}, ''), '{DEFAULT_PARTITION}')"
+    return f"coalesce(nullif({java_text(value, kind)}, ''), '{DEFAULT_PARTITION}')"
 
 
 def _runs(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, pa.RecordBatch]]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,10 @@ from workbench.hive import types
 from workbench.hive.embedded.formats.base import Decoded
 from workbench.hive.embedded.formats.columnar import ROWS_AT_A_TIME, SelfDescribing
 from workbench.hive.embedded.query.problems import unsupported
-from workbench.hive.types import HiveType
+from workbench.hive.types import Column, HiveType
 
 _PRIMITIVES = {
     "BOOLEAN": "boolean",
-    "TINYINT": "int",
-    "SMALLINT": "int",
     "INT": "int",
     "BIGINT": "long",
     "FLOAT": "float",
@@ -35,6 +34,9 @@ _LOGICAL_TYPES = {"date": types.DATE, "timestamp-millis": types.TIMESTAMP}
 
 
 class Avro(SelfDescribing):
+    def __init__(self, columns: Sequence[Column], properties: Mapping[str, str]) -> None:
+        super().__init__([Column(name, _widened(kind)) for name, kind in columns], properties)
+
     def decode(self, file: Path) -> Iterator[Decoded]:
         with file.open("rb") as stream:
             reader = fastavro.reader(stream)
@@ -50,6 +52,12 @@ class Avro(SelfDescribing):
         rows = (row for batch in self._typed(batches) for row in batch.to_pylist(maps_as_pydicts="lossy"))
         with file.open("wb") as stream:
             fastavro.writer(stream, schema, rows)
+
+
+def _widened(kind: HiveType) -> HiveType:
+    """Avro has no integer smaller than INT."""
+    is_small = kind in (types.TINYINT, types.SMALLINT)
+    return types.INT if is_small else replace(kind, children=tuple(map(_widened, kind.children)))
 
 
 def _avro_type(kind: HiveType, numbers: Iterator[int]) -> list[Any]:

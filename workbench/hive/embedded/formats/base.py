@@ -12,13 +12,24 @@ import pyarrow as pa
 from workbench.hive.types import Column
 
 
+class Projection(NamedTuple):
+    """DuckDB expressions over some rows."""
+
+    select: tuple[str, ...]
+    steps: tuple[str, ...] = ()
+    """Further columns for `select` and later steps to use, as `expression AS name, ...`."""
+
+    def over(self, source: str) -> str:
+        for step in filter(None, self.steps):
+            source = f"(SELECT *, {step} FROM {source})"
+        return f"SELECT {', '.join(f'{value} AS p{at}' for at, value in enumerate(self.select))} FROM {source}"
+
+
 class Decoded(NamedTuple):
-    """Part of a file, and the DuckDB expressions that make the table's columns of it."""
+    """Part of a file, and what makes the table's columns of it."""
 
     rows: pa.Table
-    select: tuple[str, ...]
-    derived: str = ""
-    """A further column for `select` to use, as `expression AS name`."""
+    columns: Projection
 
 
 class DirectScan(NamedTuple):
@@ -45,9 +56,9 @@ class Format(ABC):
     def decode(self, file: Path) -> Iterator[Decoded]:
         """Read any file, in pieces of bounded size."""
 
-    def encode(self, values: Sequence[str]) -> list[str]:
-        """The DuckDB expressions whose results `write` takes, given one for each column."""
-        return list(values)
+    def encode(self, values: Sequence[str]) -> Projection:
+        """What `write` takes, given a value of each type that it was set up with."""
+        return Projection(tuple(values))
 
     @abstractmethod
     def write(self, batches: Iterable[pa.RecordBatch], file: Path) -> None: ...

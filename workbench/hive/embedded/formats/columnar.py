@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.formats.base import Decoded, DirectScan, Format
+from workbench.hive.embedded.formats.base import Decoded, DirectScan, Format, Projection
 from workbench.hive.embedded.formats.conforming import conform, hive_type
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.types import VOID, Column
@@ -20,7 +20,7 @@ ROWS_AT_A_TIME = 1 << 17
 class SelfDescribing(Format):
     """A format whose files name their columns and types."""
 
-    def _select(self, schema: pa.Schema, *, by_position: bool = False) -> tuple[str, ...]:
+    def _select(self, schema: pa.Schema, *, by_position: bool = False) -> Projection:
         return _conformed(tuple(schema), tuple(self.columns), by_position)
 
     def _schema(self) -> pa.Schema:
@@ -47,7 +47,7 @@ class Parquet(SelfDescribing):
             schema = source.schema_arrow
         if "timestamp[ns" in str(schema):  # DuckDB would drop the nanoseconds unseen.
             return None
-        return DirectScan(self._matched(schema), "read_parquet", "hive_partitioning=false", len(schema))
+        return DirectScan(self._matched(schema).select, "read_parquet", "hive_partitioning=false", len(schema))
 
     def decode(self, file: Path) -> Iterator[Decoded]:
         import pyarrow.parquet as pq
@@ -66,7 +66,7 @@ class Parquet(SelfDescribing):
             for batch in self._typed(batches):
                 writer.write_batch(batch)
 
-    def _matched(self, schema: pa.Schema) -> tuple[str, ...]:
+    def _matched(self, schema: pa.Schema) -> Projection:
         by_position = self.properties.get("parquet.column.index.access", "").lower() == "true"
         return self._select(schema, by_position=by_position)
 
@@ -91,13 +91,13 @@ class Orc(SelfDescribing):
 
 
 @lru_cache
-def _conformed(found: Sequence[pa.Field], wanted: Sequence[Column], by_position: bool) -> tuple[str, ...]:
+def _conformed(found: Sequence[pa.Field], wanted: Sequence[Column], by_position: bool) -> Projection:
     places = {field.name.lower(): at for at, field in enumerate(found)}
     select = []
     for position, column in enumerate(wanted):
         at = position if by_position else places.get(column.name, len(found))
         select.append(conform(f"f{at}", hive_type(found[at].type) if at < len(found) else VOID, column.type))
-    return tuple(select)
+    return Projection(tuple(select))
 
 
 def _in_microseconds(batch: pa.RecordBatch) -> pa.Table:

@@ -39,8 +39,10 @@ def conform(value: str, found: HiveType, wanted: HiveType, depth: int = 0) -> st
 
 
 def _widens(found: HiveType, wanted: HiveType) -> bool:
-    if found.is_integer and wanted.kind in _WIDENING:
+    if found.kind in _WIDENING and wanted.kind in _WIDENING:
         return _WIDENING.index(found.kind) < _WIDENING.index(wanted.kind)
+    if found.is_integer and wanted.is_text:
+        return True
     if found.is_integer or found.kind == "DECIMAL":
         return wanted.kind == "DECIMAL"
     return found.is_text and wanted.is_text

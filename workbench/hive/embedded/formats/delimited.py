@@ -10,8 +10,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.formats.base import Decoded, DirectScan
-from workbench.hive.embedded.formats.cells import joined, member, pack, read_cell, write_cell
+from workbench.hive.embedded.formats.base import Decoded, DirectScan, Projection
+from workbench.hive.embedded.formats.cells import by_type, joined, member, pack, read_cell, write_cell
 from workbench.hive.embedded.formats.lines import LineFormat
 from workbench.hive.embedded.formats.plain import Dialect, literal, plain_scan
 from workbench.hive.embedded.query.problems import unsupported
@@ -24,6 +24,7 @@ _DEEPER_SEPARATORS = [chr(code) for code in (4, 5, 6, 7, 8, 11, *range(14, 27), 
 class Delimited(LineFormat):
     def __init__(self, columns: Sequence[Column], properties: Mapping[str, str]) -> None:
         super().__init__(columns, properties)
+        self._types = [column.type for column in columns]
         self._separators = [
             self._field_delimiter(),
             _one_byte(properties.get("collection.delim", properties.get("colelction.delim")), "\x02"),
@@ -45,11 +46,12 @@ class Delimited(LineFormat):
         return plain_scan(file, self, dialect)
 
     def parse(self, lines: pa.Array) -> Decoded:
-        return Decoded(pa.table([lines], ["line"]), self._select, f"{self._split('line', 0)} AS cells")
+        return Decoded(pa.table([lines], ["line"]), self._reading)
 
-    def encode(self, values: Sequence[str]) -> list[str]:
-        cells = (self._write(value, column.type, 1) for value, column in zip(values, self.columns, strict=True))
-        return [f"concat_ws({quote(self._separators[0])}, {', '.join(cells)}) || chr(10)"]
+    def encode(self, values: Sequence[str]) -> Projection:
+        cells, shared = by_type(values, self._types, lambda value, kind: self._write(value, kind, 1))
+        line = f"concat_ws({quote(self._separators[0])}, {', '.join(cells)}) || chr(10)"
+        return Projection((line,), (shared,))
 
     def _field_delimiter(self) -> str:
         return _one_byte(self.properties.get("field.delim", self.properties.get("serialization.format")), "\x01")
@@ -58,11 +60,12 @@ class Delimited(LineFormat):
         return self.properties.get(name, "").lower() == "true"
 
     @cached_property
-    def _select(self) -> tuple[str, ...]:
+    def _reading(self) -> Projection:
         cells = [f"cells[{at + 1}]" for at in range(len(self.columns))]
         if self._last_takes_rest:
             cells[-1] = self._rest("cells", len(cells), 0)
-        return tuple(self._read(cell, column.type, 1) for cell, column in zip(cells, self.columns, strict=True))
+        values, shared = by_type(cells, self._types, lambda cell, kind: self._read(cell, kind, 1))
+        return Projection(values, (f"{self._split('line', 0)} AS cells", shared))
 
     def _separator(self, level: int) -> str:
         if level >= len(self._separators):
@@ -147,6 +150,11 @@ class Delimited(LineFormat):
 class MultiDelimited(Delimited):
     def direct_scan(self, file: Path) -> DirectScan | None:
         return super().direct_scan(file) if len(self._separators[0].encode()) == 1 else None
+
+    def encode(self, values: Sequence[str]) -> Projection:
+        if any(re.search(r"\bbinary\b(?!:)", str(column.type)) for column in self.columns):
+            raise unsupported("writing BINARY values with MultiDelimitSerDe")
+        return super().encode(values)
 
     def _field_delimiter(self) -> str:
         if not self.properties.get("field.delim"):

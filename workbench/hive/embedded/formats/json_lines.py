@@ -11,13 +11,13 @@ from typing import Any
 import pyarrow as pa
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.formats.base import Decoded
+from workbench.hive.embedded.formats.base import Decoded, Projection
 from workbench.hive.embedded.formats.cells import member, pack, read_cell, write_json
 from workbench.hive.embedded.formats.lines import LineFormat
 from workbench.hive.embedded.query.casts import convert, wrap
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import reject_at_run_time
-from workbench.hive.types import BIGINT, DOUBLE, INT, STRING, HiveType, struct_of
+from workbench.hive.types import BIGINT, DOUBLE, INT, HiveType, struct_of
 
 Reader = Callable[[Any], Any]
 
@@ -40,10 +40,10 @@ class JsonLines(LineFormat):
             except (ValueError, TypeError, RecursionError) as error:
                 raise QueryError(f"JsonSerDe cannot read the line {line[:80]!r}: {error}") from None
         select = tuple(_finish(member("record", at), column.type, 0) for at, column in enumerate(self.columns))
-        return Decoded(pa.table([pa.array(rows, _carrier(self._row))], ["record"]), select)
+        return Decoded(pa.table([pa.array(rows, _carrier(self._row))], ["record"]), Projection(select))
 
-    def encode(self, values: Sequence[str]) -> list[str]:
-        return [f"invoke(lambda record: {write_json('record', self._row)}, row({', '.join(values)})) || chr(10)"]
+    def encode(self, values: Sequence[str]) -> Projection:
+        return Projection((f"{write_json('record', self._row)} || chr(10)",), (f"{pack(self._row, values)} AS record",))
 
 
 def _not_json(word: str) -> None:
@@ -114,13 +114,9 @@ def _floating(value: Any) -> float | None:
 def _boolean(value: Any) -> bool | None:
     if isinstance(value, list | dict):
         raise ValueError(f"{_text(value)[:40]} is no boolean")
-    return (
-        None
-        if value is None
-        else value.strip() == "true"
-        if isinstance(value, str)
-        else type(value) is not float and value != 0
-    )
+    if isinstance(value, str):
+        return value.strip() == "true"
+    return None if value is None else isinstance(value, int) and value != 0
 
 
 def _text(value: Any) -> Any:
@@ -161,4 +157,4 @@ def _finish(value: str, kind: HiveType, depth: int) -> str:
         return value if kind == BIGINT else convert(wrap(value, INT), INT, kind)
     if kind.is_floating:
         return convert(value, DOUBLE, kind)
-    return convert(value, STRING, kind) if kind.is_text else read_cell(value, kind)
+    return read_cell(value, kind)

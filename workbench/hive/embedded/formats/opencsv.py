@@ -10,9 +10,11 @@ from pathlib import Path
 import pyarrow as pa
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.formats.base import Decoded, DirectScan
+from workbench.hive.embedded.formats.base import Decoded, DirectScan, Projection
+from workbench.hive.embedded.formats.cells import java_text
 from workbench.hive.embedded.formats.lines import LineFormat
 from workbench.hive.embedded.formats.plain import Dialect, plain_scan
+from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import quote
 from workbench.hive.types import STRING, Column
 
@@ -20,6 +22,7 @@ from workbench.hive.types import STRING, Column
 class OpenCsv(LineFormat):
     def __init__(self, columns: Sequence[Column], properties: Mapping[str, str]) -> None:
         super().__init__([Column(column.name, STRING) for column in columns], properties)
+        self._given = columns
         self._separator = properties.get("separatorChar", ",")[:1]
         self._quote = properties.get("quoteChar", '"')[:1]
         self._written_escape = properties.get("escapeChar", '"')[:1]
@@ -36,17 +39,21 @@ class OpenCsv(LineFormat):
         return plain_scan(file, self, Dialect(self._separator, "\n", lambda cell, _: cell, self._quote, self._escape))
 
     def parse(self, lines: pa.Array) -> Decoded:
+        cells = tuple(f"cells[{at + 1}]" for at in range(len(self.columns)))
         rows = pa.array(map(self._cells, lines.to_pylist()), pa.list_(pa.string()))
-        return Decoded(pa.table([rows], ["cells"]), tuple(f"cells[{at + 1}]" for at in range(len(self.columns))))
+        return Decoded(pa.table([rows], ["cells"]), Projection(cells))
 
-    def encode(self, values: Sequence[str]) -> list[str]:
+    def encode(self, values: Sequence[str]) -> Projection:
+        if any(column.type.is_nested or column.type.kind == "BINARY" for column in self._given):
+            raise unsupported("writing nested or BINARY values with OpenCSVSerde")
         mark, escape = self._quote, self._written_escape
         cells = []
-        for value in values:
+        for given, column in zip(values, self._given, strict=True):
+            value = java_text(given, column.type)
             for special in dict.fromkeys([escape, mark]):
                 value = f"replace({value}, {quote(special)}, {quote(escape + special)})"
             cells.append(f"coalesce({quote(mark)} || {value} || {quote(mark)}, '')")
-        return [f"concat_ws({quote(self._separator)}, {', '.join(cells)}) || chr(10)"]
+        return Projection((f"concat_ws({quote(self._separator)}, {', '.join(cells)}) || chr(10)",))
 
     def _cells(self, line: str) -> list[str]:
         if self._quote not in line and self._escape not in line:

@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.hive.embedded.formats.base import DirectScan
+from workbench.hive.embedded.formats.cells import WIDE
 from workbench.hive.embedded.formats.lines import BLOCK_BYTES, LineFormat, one_value
 from workbench.hive.embedded.query.values import duckdb_type, quote
 from workbench.hive.types import HiveType
@@ -78,7 +79,9 @@ def plain_scan(file: Path, text: LineFormat, dialect: Dialect) -> DirectScan | N
     attempts = (
         [(spellings, dialect.null), (spellings, "")] if any(spellings) and _is_unlike_a_value(dialect.null) else []
     )
-    for typed, null in [*attempts, ([], dialect.null)]:
+    if sum(map(bool, spellings)) <= WIDE:
+        attempts.append(([], dialect.null))
+    for typed, null in attempts:
         layout = _Layout(dialect, [*typed, *[""] * (width - len(typed))], null, newline)
         if _all_lines_match(file, cuts, layout.line_pattern(), newline, text.encoding):
             return layout.scan([column.type for column in text.columns], text.header_lines)

@@ -9,12 +9,11 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.formats.base import Decoded
+from workbench.hive.embedded.formats.base import Decoded, Projection
 from workbench.hive.embedded.formats.cells import read_cell
 from workbench.hive.embedded.formats.lines import LineFormat
-from workbench.hive.embedded.query.casts import convert
 from workbench.hive.embedded.query.problems import unsupported
-from workbench.hive.types import STRING, Column, HiveType
+from workbench.hive.types import Column, HiveType
 
 # Python reads these differently from Java, and says nothing.
 _JAVA_ONLY = re.compile(r"(?<!\\)(?:\\\\)*(?:\\[vZ0]|\[\^?(?:\\.|[^\]\\])*(?:\[|&&))|\(\?[a-zA-Z]*[uUdx]")
@@ -33,9 +32,9 @@ class Regex(LineFormat):
         pattern = self._compile()
         groups = [match and match.groups() for match in map(pattern.fullmatch, lines.to_pylist())]
         select = tuple(_read_group(f"cells[{at + 1}]", column.type) for at, column in enumerate(self.columns))
-        return Decoded(pa.table([pa.array(groups, pa.list_(pa.string()))], ["cells"]), select)
+        return Decoded(pa.table([pa.array(groups, pa.list_(pa.string()))], ["cells"]), Projection(select))
 
-    def encode(self, values: Sequence[str]) -> list[str]:
+    def encode(self, values: Sequence[str]) -> Projection:
         raise QueryError("Regex SerDe doesn't support the serialize() method: it reads tables, and cannot write them.")
 
     def _compile(self) -> re.Pattern[str]:
@@ -61,4 +60,4 @@ def _read_group(text: str, kind: HiveType) -> str:
     """Java's own `valueOf` for each type."""
     if kind.is_integer:
         return rf"CASE WHEN regexp_full_match({text}, '[-+]?\d+') THEN {read_cell(text, kind)} END"
-    return f"lower({text}) = 'true'" if kind.kind == "BOOLEAN" else convert(text, STRING, kind)
+    return f"lower({text}) = 'true'" if kind.kind == "BOOLEAN" else read_cell(text, kind)

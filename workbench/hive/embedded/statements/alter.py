@@ -172,9 +172,7 @@ def _set_columns(
 def _may_become(old: HiveType, new: HiveType) -> bool:
     if old.kind in _NUMBERS and new.kind in _NUMBERS:
         return _NUMBERS.index(old.kind) <= _NUMBERS.index(new.kind)
-    if old.is_text:
-        return new.is_text or new.kind == "DOUBLE"
-    return old.kind == new.kind or (new.is_text and (old.is_numeric or old.is_temporal))
+    return old.kind == new.kind or (new.is_text and (old.is_text or old.is_numeric or old.is_temporal))
 
 
 def _add_columns(state: State, cursor: Cursor, table: Table, spec: Spec) -> None:

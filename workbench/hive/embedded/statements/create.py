@@ -10,9 +10,8 @@ from workbench.errors import QueryError
 from workbench.hive.embedded.compiling import Scope, project
 from workbench.hive.embedded.formats import registry
 from workbench.hive.embedded.model import PURGE, TRANSLATED, Field, Storage, Table, View
-from workbench.hive.embedded.query.casts import convert
+from workbench.hive.embedded.query.compiler import for_display
 from workbench.hive.embedded.query.problems import unsupported
-from workbench.hive.embedded.scanning import columns_of
 from workbench.hive.embedded.state import Name, State
 from workbench.hive.embedded.statements import clauses
 from workbench.hive.embedded.statements.cursor import Cursor
@@ -72,6 +71,11 @@ def create_table(state: State, cursor: Cursor) -> None:
     elif key_names:
         raise QueryError("Partition columns need types, as in PARTITIONED BY (year INT).")
     check_definition(table)
+    _check_defaults(state, table.fields)
+    if table.storage.serde == registry.AVRO.serde:
+        kinds = (column.type for column in registry.format_of(table.storage, table.properties).columns)
+        fields = tuple(field._replace(type=kind) for field, kind in zip(table.storage.fields, kinds, strict=True))
+        table = replace(table, storage=replace(table.storage, fields=fields))
     with state.catalog.changing():
         if not _is_taken(state, table, may_exist):
             state.make_directory(table.location)
@@ -99,6 +103,14 @@ def check_definition(table: Table) -> None:
             raise QueryError(f"Invalid column reference '{column}' in CLUSTERED BY or SORTED BY.")
     if not registry.format_of(table.storage, table.properties).columns:
         raise QueryError("An Avro table needs a list of columns.")
+
+
+def _check_defaults(state: State, fields: Sequence[Field]) -> None:
+    for field in fields:
+        if field.default.upper() != "NULL":
+            [(_, kind)] = Scope(state, state.database, types_only=True).compile(f"SELECT {field.default}").columns
+            if kind != field.type:
+                raise QueryError(f"Invalid type {kind} for the default value {field.default}: CAST it to {field.type}.")
 
 
 def _read_layout(cursor: Cursor, table: Table) -> tuple[Table, list[str]]:
@@ -158,8 +170,7 @@ def _select_into(state: State, table: Table, text: str, key_names: Sequence[str]
             "CREATE TABLE AS SELECT takes no buckets, and partition columns by name alone: PARTITIONED BY (year)."
         )
     rows = Scope(state, state.database).compile(text)
-    fields = _fields_of(rows.columns)
-    clauses.check_distinct(fields)
+    fields = _fields_of(for_display(rows).columns)
     places = {field.name: at for at, field in enumerate(fields)}
     if unknown := [name for name in key_names if name not in places]:
         raise QueryError(f"The partition column {unknown[0]} is not among the query's columns.")
@@ -167,12 +178,8 @@ def _select_into(state: State, table: Table, text: str, key_names: Sequence[str]
     keys = tuple(fields[places[name]] for name in key_names)
     table = replace(table, storage=replace(table.storage, fields=data), partition_keys=keys)
     check_definition(table)
-    values = [
-        convert(f"c{places[column.name]}", fields[places[column.name]].type, column.type)
-        for column in columns_of(table)
-    ]
-    writer = registry.format_of(table.storage, table.properties)
-    return table, stage(state, project(rows, values, columns_of(table)), writer, [key.type for key in keys])
+    rows = project(rows, [f"c{places[field.name]}" for field in table.fields], [])
+    return table, stage(state, rows, registry.format_of(table.storage, table.properties), [key.type for key in keys])
 
 
 def _fields_of(columns: Sequence[Column], *, may_be_void: bool = False) -> list[Field]:
@@ -181,7 +188,7 @@ def _fields_of(columns: Sequence[Column], *, may_be_void: bool = False) -> list[
             raise QueryError(f"CREATE TABLE AS SELECT creates a VOID type. Use CAST to give {name} a type.")
         if re.search(r"\binterval_\w+\b(?!:)", str(kind)):
             raise unsupported("keeping an interval in a table or view")
-    return [Field(name.rpartition(".")[2], kind) for name, kind in columns]
+    return [Field(name, kind) for name, kind in columns]
 
 
 def create_view(state: State, cursor: Cursor, *, replacing: bool = False) -> None:

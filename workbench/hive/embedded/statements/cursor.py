@@ -109,6 +109,9 @@ class Cursor:
         if self.sees("(", "<"):
             self.skip_group("(<", ")>")
         spelling = self.since(start)
+        for name in re.findall(r"(?<![`\w])(\w+)\s*:", spelling):
+            if name.upper() in RESERVED:
+                raise QueryError(f"{position}{name} is a reserved word, so as a field's name it needs backticks.")
         if _CLUSTER_ONLY_TYPE.search(spelling):
             raise unsupported(f"the type {spelling}")
         try:

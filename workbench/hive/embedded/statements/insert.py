@@ -14,12 +14,13 @@ from workbench.hive.embedded.query.casts import convert
 from workbench.hive.embedded.query.context import CompiledQuery
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import reject_at_run_time
-from workbench.hive.embedded.scanning import columns_of
+from workbench.hive.embedded.snapshot import columns_of
 from workbench.hive.embedded.state import State
 from workbench.hive.embedded.statements.clauses import read_storage
 from workbench.hive.embedded.statements.cursor import Cursor, blank
 from workbench.hive.embedded.statements.partition_specs import Spec, read_spec, static_values
 from workbench.hive.embedded.writing import Staged, stage
+from workbench.hive.statements import Edit, apply
 from workbench.hive.types import STRING, VOID, Column
 
 _QUERY_STARTS = ("SELECT", "VALUES", "FROM", "MAP", "REDUCE", "(")
@@ -112,15 +113,17 @@ def table_target(state: State, table: Table, spec: Spec) -> TableTarget:
 
 def stage_rows(scope: Scope, target: TableTarget, text: str) -> Staged:
     table = target.table
-    writer = registry.format_of(table.storage, table.properties)
+    writer = registry.format_of(table.storage, table.properties, columns_of(table)[: len(table.storage.fields)])
     dynamic = table.partition_keys[len(target.static) :]
     fields = [*table.storage.fields, *dynamic]
-    columns = {column.name: column for column in columns_of(table, writer)}
+    columns = {column.name: column for column in columns_of(table)}
     given = list(target.columns) or [field.name for field in fields]
     if len(set(given)) < len(given):
         raise QueryError("Duplicate column name in the list of columns to insert.")
     if unknown := set(given) - {field.name for field in fields}:
         raise QueryError(f"'{min(unknown)}' in insert schema specification is not found among the columns of {table}.")
+    defaults = {field.name: field.default for field in fields}
+    text = _with_defaults(text, [defaults[name] for name in given])
     rows = scope.compile(text, [columns[name].type for name in given])
     if len(rows.columns) != len(given):
         raise QueryError(
@@ -176,6 +179,19 @@ def _run_once(scope: Scope, source: str) -> str:
     return source
 
 
+def _with_defaults(text: str, defaults: Sequence[str]) -> str:
+    """Put each column's default where a row of `VALUES` says `DEFAULT`."""
+    cursor, edits = Cursor(text, ""), []
+    if "default" in text.lower() and cursor.take("VALUES"):
+        while cursor.take("(", ", ("):
+            for default in defaults:
+                if cursor.sees("DEFAULT ,", "DEFAULT )"):
+                    edits.append(Edit(cursor.peek().start, cursor.peek().end, default))
+                cursor.constant()
+                cursor.take(",", ")")
+    return apply(text, edits)
+
+
 def _default(scope: Scope, field: Field, column: Column) -> str:
     if field.default == "NULL":
         return convert("NULL", VOID, column.type)
@@ -198,11 +214,11 @@ def _stage_directory(scope: Scope, target: DirectoryTarget, text: str) -> Staged
     rows = scope.compile(text)
     columns = [Column(f"_col{at}", STRING if kind == VOID else kind) for at, (_, kind) in enumerate(rows.columns)]
     writer = registry.format_of(target.storage, {}, columns)
-    values = [
-        convert(f"c{at}", old.type, new.type)
-        for at, (old, new) in enumerate(zip(rows.columns, writer.columns, strict=True))
-    ]
-    return stage(scope.state, project(rows, values, writer.columns), writer)
+    values = [convert(f"c{at}", kind, columns[at].type) for at, (_, kind) in enumerate(rows.columns)]
+    staged = stage(scope.state, project(rows, values, columns), writer)
+    if not staged and scope.state.fs.is_dir(target.path) and scope.state.fs.data_files(target.path):
+        raise unsupported(f"overwriting {target.path} with no rows, after which Hive leaves the old files there")
+    return staged
 
 
 def _replace_directory(state: State, path: str, staged: Staged) -> None:

@@ -12,7 +12,7 @@ from workbench.hive.embedded.model import DEFAULT_PARTITION, Field, Partition, T
 from workbench.hive.embedded.query.casts import convert
 from workbench.hive.embedded.query.context import CompiledQuery
 from workbench.hive.embedded.query.values import quote
-from workbench.hive.embedded.scanning import partition_value
+from workbench.hive.embedded.snapshot import partition_value
 from workbench.hive.embedded.state import State
 from workbench.hive.embedded.statements.cursor import Cursor
 from workbench.hive.embedded.writing import partition_text
@@ -20,7 +20,7 @@ from workbench.hive.lexer import STRING, quote_name, unescape
 from workbench.hive.types import INT, Column, HiveType
 
 _CONSTANT = re.compile(
-    rf"(?:(?:DATE|TIMESTAMP)\s*)?(?:{STRING})|[-+]?\s*[\d.]+\w*|TRUE|FALSE|CURRENT_DATE", re.IGNORECASE | re.DOTALL
+    rf"(?:(?:DATE|TIMESTAMP)\s*)?(?:{STRING})|[\d.]+\w*|TRUE|FALSE|CURRENT_DATE", re.IGNORECASE | re.DOTALL
 )
 
 
@@ -45,7 +45,9 @@ def read_spec(cursor: Cursor, *, comparisons: bool = False) -> Spec:
             return Term(column, "", "")
         position, value = cursor.position(), cursor.constant()
         if not _CONSTANT.fullmatch(value):
-            raise QueryError(f"{position}A partition's value is a number or text in quotes, and {value} is neither.")
+            raise QueryError(
+                f"{position}A partition's value is text in quotes or a number with no sign, and {value} is neither."
+            )
         return Term(column, operator.replace(" ", ""), value)
 
     return cursor.listed(term) if cursor.take("PARTITION") else []

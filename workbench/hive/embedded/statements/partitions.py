@@ -95,17 +95,18 @@ def _found_in(state: State, table: Table, directory: str, values: tuple[str, ...
     if len(values) == len(table.partition_keys):
         yield Partition(values, directory)
         return
-    key = table.partition_keys[len(values)]
+    key, validation = table.partition_keys[len(values)], state.settings.text("hive.msck.path.validation")
     for entry in state.fs.entries(directory) if state.fs.is_dir(directory) else []:
         column, _, value = entry.name.partition("=")
         if is_hidden(entry.path):
             continue
-        if entry.is_dir and unescape_path_name(column).lower() == key.name and value and "=" not in value:
+        fits = entry.is_dir and unescape_path_name(column).lower() == key.name and value and "=" not in value
+        if fits and ("%" not in value or validation == "ignore"):
             yield from _found_in(state, table, entry.path, (*values, _spelled(unescape_path_name(value), key.type)))
-        elif state.settings.text("hive.msck.path.validation") == "throw":
+        elif validation == "throw":
             raise QueryError(
-                f"Invalid partition name {entry.path}: expected a directory called {key.name}=VALUE. "
-                "Remove it, or SET hive.msck.path.validation=skip."
+                f"Invalid partition name {entry.path}: expected a directory called {key.name}=VALUE, with no escapes. "
+                "Remove it, or SET hive.msck.path.validation=ignore."
             )
 
 
