@@ -1,5 +1,9 @@
 """The error tree. File errors are not here: they are Python's own `OSError` kinds."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
 
 class WorkbenchError(Exception):
     """Says what failed and what to do next. Java and Thrift output waits in `detail`."""
@@ -57,3 +61,17 @@ class QueryError(WorkbenchError):
 
 class ReportError(WorkbenchError):
     """A report could not be started or finished."""
+
+
+def show_briefly(error: BaseException, message: str) -> None:
+    """Give one of Python's own exceptions the short form that ours have in IPython."""
+    vars(error)["_render_traceback_"] = partial(list, [f"{type(error).__name__}: {message}"])
+
+
+@contextmanager
+def brief_interrupt(message: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        show_briefly(interrupt, message)
+        raise

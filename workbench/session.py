@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from workbench.errors import ProfileError
+from workbench.errors import ProfileError, brief_interrupt
 from workbench.home import home_dir
 from workbench.progress import Progress, silent
 from workbench.saving import record, save
@@ -177,7 +177,8 @@ class Session:
         self, text: str, params: Mapping[str, object] | None = None, *, variables: Mapping[str, str] | None = None
     ) -> pd.DataFrame | None:
         """Run HiveQL statements and return the last one's rows. `%(name)s` binds `params[name]`."""
-        return self.hive.sql(text, params, variables=variables)
+        with brief_interrupt("The statement was cancelled."):
+            return self.hive.sql(text, params, variables=variables)
 
     def use(self, data: DataSet | str) -> None:
         """Make a data set's database, or a named one, current."""
@@ -221,6 +222,7 @@ class Session:
         return f"<workbench session: profile {self.profile.name!r}, {self._back_end}>"
 
     def _run(self, request: StreamRequest) -> JobResult:
-        result = self.jobs.stream(request)
+        with brief_interrupt("The job was killed."):
+            result = self.jobs.stream(request)
         record("job", name=request.name or "streaming job", seconds=result.elapsed)
         return result

@@ -126,7 +126,7 @@ def test_a_running_job_shows_progress_and_can_be_interrupted(lab, page, tmp_path
     assert tasks
 
     menu(page, "Kernel", "Interrupt Kernel")
-    expect(page.locator(".jp-OutputArea")).to_contain_text("KeyboardInterrupt")
+    expect(page.locator(".jp-OutputArea")).to_have_text("KeyboardInterrupt: The job was killed.", use_inner_text=True)
     expect(bar).to_have_count(0)
     page.screenshot(path=tmp_path / "interrupted.png")
     assert psutil.wait_procs(tasks, timeout=30)[1] == []

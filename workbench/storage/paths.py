@@ -4,6 +4,8 @@ import errno
 import os
 import re
 
+from workbench.errors import show_briefly
+
 AnyPath = str | os.PathLike[str]
 
 _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):(?://[^/]*|(?=/))(.*)", re.DOTALL)
@@ -11,7 +13,9 @@ _URI = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):(?://[^/]*|(?=/))(.*)", re.DOTALL)
 
 def path_error(code: int, path: str, reason: str | None = None) -> OSError:
     """The standard `OSError` subclass for an errno."""
-    return OSError(code, reason or os.strerror(code), path)
+    error = OSError(code, reason or os.strerror(code), path)
+    show_briefly(error, f"{error.strerror}: {path!r}")
+    return error
 
 
 def absolute(path: AnyPath, home: str) -> str:
