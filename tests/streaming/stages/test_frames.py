@@ -1,12 +1,13 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from tests.streaming.stages.test_functions import rows, written
 from workbench import JobError, UsageError
 from workbench.streaming.stages import frames
 from workbench.streaming.stages.task import frames as task_frames
-from workbench.streaming.stages.task.columns import cells
+from workbench.streaming.stages.task.columns import Columns, cells
 from workbench.streaming.stages.task.text import field
 
 COLUMNS = ["user", "movie", "rating"]
@@ -139,3 +140,12 @@ def test_floats_are_spelled_as_function_stages_spell_them():
     for exponent in range(-8, 20):
         numbers = [*(random.uniform(1, 9.9, 50) * 10.0**exponent).tolist(), 0.0, -0.0, 4.0, 10.0**exponent]
         assert cells(pd.Series(numbers)).to_pylist() == list(map(field, numbers))
+
+
+def test_blank_lines_are_rows_only_where_the_line_is_the_column():
+    def read(names, data):
+        return Columns(names=names, types=dict.fromkeys(names, pa.string()), used=names, separator="::").read(data)
+
+    assert list(read(["line"], b"a::\x0e\n\n")["line"]) == ["a::\x0e", ""]
+    assert read(["a", "b"], b"\n\x0e::y\n").to_numpy().tolist() == [["\x0e", "y"]]
+    assert read(["a", "b"], b"\n\n").empty

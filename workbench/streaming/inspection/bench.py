@@ -19,6 +19,7 @@ from workbench.storage.directory import DirectoryStore
 from workbench.storage.filesystem import FileSystem
 from workbench.storage.scratch import Scratch
 from workbench.streaming.embedded.engine import EmbeddedEngine
+from workbench.streaming.guardian import temporary_folder
 from workbench.streaming.inspection.sampling import Line
 from workbench.streaming.request import StreamRequest, as_paths, to_job
 from workbench.streaming.runner import JobRunner
@@ -137,7 +138,7 @@ def _typed_stages(mapper: MapStep) -> dict[str, Step | None]:
         "combiner": ReduceStep(mapper.combiner, typed, typed, "combiner") if mapper.combiner else None,
         "describer": ReduceStep(described, typed, PlainText(key_end=KEY_END)),
     }
-    if mapper.writes.__class__ is not TypedText:
+    if not isinstance(mapper.writes, TypedText):
         stages["feeder"] = ReduceStep(unchanged, typed, mapper.writes, "mapper")
     return stages
 
@@ -145,8 +146,7 @@ def _typed_stages(mapper: MapStep) -> dict[str, Step | None]:
 @contextmanager
 def open_bench(source: FileSystem, request: StreamRequest) -> Iterator[Bench]:
     """`source` is only read, for the side files that are kept there."""
-    with tempfile.TemporaryDirectory(prefix="workbench-bench-") as name:
-        folder = Path(name)
+    with temporary_folder() as folder:
         fs = FileSystem(DirectoryStore(folder / "files"), locks=folder / "locks")
         side_files = StreamRequest(input=(), files=request.files, archives=request.archives)
         for item in to_job(side_files, source, "/").shipped:

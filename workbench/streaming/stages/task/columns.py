@@ -17,6 +17,7 @@ from workbench.streaming.stages.task.text import NULL, field
 
 _BLOCK_BYTES = 512 * 1024
 _ROWS_WRITTEN_AT_ONCE = 65_536
+_STAND_IN_SEPARATORS = [bytes([code]) for code in range(14, 32)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,18 +58,16 @@ class Columns:
         return table
 
     def _parse(self, data: bytes, types: dict[str, pa.DataType], block_bytes: int | None = None) -> pa.Table:
-        separator = self.separator
-        if len(self.names) == 1:
-            separator = "\x1f"
-        elif len(separator.encode()) > 1:
-            data, separator = data.replace(separator.encode(), b"\x1f"), "\x1f"
+        separator, whole_lines = self.separator.encode(), len(self.names) == 1
+        if whole_lines or len(separator) > 1:
+            # Arrow's separator is one byte, and there must be one.
+            unused = next((byte for byte in _STAND_IN_SEPARATORS if byte not in data), _STAND_IN_SEPARATORS[0])
+            data, separator = data if whole_lines else data.replace(separator, unused), unused
         table = csv.read_csv(
             pa.BufferReader(data),
             csv.ReadOptions(column_names=self.names, use_threads=False, block_size=block_bytes or len(data) + 1),
-            csv.ParseOptions(delimiter=separator, quote_char=False),
-            csv.ConvertOptions(
-                column_types=types, include_columns=self.used, null_values=["", NULL], timestamp_parsers=[]
-            ),
+            csv.ParseOptions(delimiter=separator.decode(), quote_char=False, ignore_empty_lines=not whole_lines),
+            csv.ConvertOptions(column_types=types, include_columns=self.used, null_values=["", NULL]),
         )
         for index, column in enumerate(table.columns):
             # Arrow's own option for this would turn empty strings into NULL too.
@@ -85,7 +84,7 @@ class Columns:
                 lines = lines[len(half) :]
             except pa.ArrowInvalid as error:
                 lines, reason = half, str(error)
-                if len(lines) == 1:
+                if len(lines) <= 1:
                     break
         record = brief(lines[0].decode(errors="replace").rstrip("\n"))
         wanted = ", ".join(f"{name} {str(self.types[name]).removeprefix('large_')}" for name in self.names)
