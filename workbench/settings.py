@@ -59,7 +59,7 @@ class HdfsSettings(WebSettings):
 class YarnSettings(WebSettings):
     resource_manager: str
     history_server: str | None = None
-    """Asked of the ResourceManager when not given."""
+    """Asked of the cluster when not given."""
     submit: tuple[str, ...] = ()
     """What leads to a machine with Hadoop's client, such as `ssh host` or `docker exec name`."""
     hadoop: str = "hadoop"

@@ -59,6 +59,12 @@ def api(cluster):
     return YarnApi(cluster.profile.yarn)
 
 
+def firewall(api):
+    """`hosts` that put the nodes out of reach, so that logs have to come from JobHistory."""
+    closed = f"127.0.0.1:{free_port()}"
+    return {node["nodeHTTPAddress"]: closed for node in items(api.cluster("nodes"), "nodes", "node")}
+
+
 def processes_with(text):
     found = psutil.process_iter(["cmdline"])
     return [process for process in found if text in " ".join(process.info["cmdline"] or ())]
@@ -83,9 +89,7 @@ def test_a_job_over_ssh_with_the_clusters_own_jar_and_a_packed_python(
     with running_sshd(tmp_path, path=f"{hadoop.parent}:/usr/bin:/bin") as ssh:
         profile = sections(cluster_home, "hdfs", "yarn")
         profile["yarn"] |= {"streaming_command": [], "submit": ssh, "queue": "default", "environment": "tasks.tar.gz"}
-        # With the nodes out of reach, logs have to come from JobHistory, whose address is not given either.
-        nodes = [node["nodeHTTPAddress"] for node in items(api.cluster("nodes"), "nodes", "node")]
-        profile["yarn"] |= {"hosts": dict.fromkeys(nodes, "127.0.0.1:1"), "conf": {"mapred.job.map.memory.mb": 512}}
+        profile["yarn"] |= {"hosts": firewall(api), "conf": {"mapred.job.map.memory.mb": 512}}
         choose_profile(monkeypatch, tmp_path, profile)
         with Session(resolve_profile(), progress=progress) as wb:
             files = [tmp_path / "side file é.txt"]
@@ -123,6 +127,15 @@ def test_the_first_failure_of_a_script_ends_the_job_but_a_killed_task_is_tried_a
     (application,) = api.tagged(tag)
     assert application["state"] == "KILLED"
     assert not cluster.fs.glob(f"/tmp/hadoop-yarn/staging/*/.staging/{job_id(application)}")
+
+
+@pytest.mark.exhaustive
+def test_a_traceback_is_found_behind_a_firewall_with_no_history_server_named(
+    cluster_home, api, rows, tmp_path, monkeypatch
+):
+    choose_profile(monkeypatch, tmp_path, sections(cluster_home, "hdfs", "yarn") | {"hosts": firewall(api)})
+    with workbench.connect() as wb, pytest.raises(JobError, match="ZeroDivisionError"):
+        wb.stream("python3 -c 1/0", input=rows, mappers=1)
 
 
 @pytest.mark.exhaustive
@@ -232,6 +245,23 @@ def test_without_jobhistory_a_job_keeps_its_output_and_a_failure_its_traceback(h
                 assert list(wb.fs.lines(wb.stream("cat", input="/in"))) == [b"a\t\n"]
             with pytest.raises(JobError, match="ZeroDivisionError"):
                 wb.stream("python3 -c 1/0", input="/in")
+
+
+@pytest.mark.cluster
+@pytest.mark.exhaustive
+def test_a_job_whose_resourcemanager_dies_fails_cleanly_and_the_next_one_works(home, tag, monkeypatch):
+    with private_cluster(home, HADOOP):
+        monkeypatch.setenv("WORKBENCH_PROFILE", "cluster")
+        with workbench.connect() as wb:
+            wb.fs.write_bytes("/in", b"a\n")
+            with slow_job("/in", "/out", tag) as client:
+                eventually(lambda: slow_tasks(tag))
+                control.stop(home, "resourcemanager", kill=True)
+                control.up(home, roles=HADOOP)
+                assert "ResourceManager" in client.stderr.read()
+                assert client.wait() == 1
+            eventually(lambda: not slow_tasks(tag))
+            assert list(wb.fs.lines(wb.stream("cat", input="/in", output="/out"))) == [b"a\t\n"]
 
 
 @pytest.mark.cluster

@@ -39,12 +39,17 @@ class ContainerLog:
     def at_node(self, name: str, *, tail: int) -> str | None:
         return self.api.log_at_node(self.node, self.container, name, tail=tail) if self.container else None
 
+    def read(self, name: str, *, tail: int) -> str | None:
+        text = self.at_node(name, tail=tail)
+        if text is None and self.container:
+            return self.api.log_in_history(self.application, self.container, name, tail=tail)
+        return text
+
     def wait_for(self, name: str, *, tail: int) -> str | None:
         deadline = time.monotonic() + self.api.settings.timeout / 2
         while self.container and time.monotonic() < deadline:
             status = (self.api.application(self.application["id"]) or {}).get("logAggregationStatus", "DISABLED")
-            if (text := self.at_node(name, tail=tail)) is None:
-                text = self.api.log_in_history(self.application, self.container, name, tail=tail)
+            text = self.read(name, tail=tail)
             if text is not None or status in _LOGS_AT_REST:
                 return text
             time.sleep(0.25)

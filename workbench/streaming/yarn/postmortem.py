@@ -41,7 +41,7 @@ def task_failure(api: YarnApi, application: Json, attempt: Json) -> TaskFailure:
     is_map = attempt["type"] == "MAP"
     # The node has the logs for certain while the job lives. Failing that, JobHistory gets them only after it ends.
     names = ("stderr", "syslog") if is_map else ("stderr",)
-    texts = {name: log.at_node(name, tail=_TAIL) for name in names}
+    texts = {name: log.read(name, tail=_TAIL) for name in names}
     if application["finalStatus"] == "UNDEFINED":
         with suppress(ServiceError):  # The guard tries again, and says so if it fails too.
             api.kill(application["id"])

@@ -46,7 +46,7 @@ class YarnApi:
     def tagged(self, tag: str) -> list[Json]:
         found = items(self.cluster("apps", applicationTags=tag), "apps", "app")
         # A server that did not know the filter would list everyone's jobs, and we kill what this returns.
-        return [application for application in found if tag in application.get("applicationTags", "").split(",")]
+        return [application for application in found if tag in application.get("applicationTags", "")]
 
     def kill(self, application_id: str) -> None:
         """Return once YARN has ended the application, and the nodes within reach have stopped its tasks."""
@@ -124,13 +124,23 @@ class YarnApi:
             return None
 
     def _history_server(self, application: Json) -> str | None:
-        """Once a job has ended, the proxy sends its visitors there."""
-        if not self._history:
-            url = f"{self._manager}/proxy/{application['id']}/"
-            reply = self._send("the ResourceManager", "GET", url, allow_redirects=False)
-            server, found, _ = reply.headers.get("Location", "").partition("/jobhistory/")
-            self._history = server if found else None
+        self._history = self._history or self._history_from_proxy(application) or self._history_from_job(application)
         return self._history
+
+    def _history_from_proxy(self, application: Json) -> str | None:
+        """Once a job has run to its end, the proxy sends its visitors there."""
+        url = f"{self._manager}/proxy/{application['id']}/"
+        reply = self._send("the ResourceManager", "GET", url, allow_redirects=False)
+        server, found, _ = reply.headers.get("Location", "").partition("/jobhistory/")
+        return server if found else None
+
+    def _history_from_job(self, application: Json) -> str | None:
+        manager = urlsplit(self._manager)
+        name = f"mapreduce.jobhistory.webapp.{'https.' if manager.scheme == 'https' else ''}address"
+        for setting in items(self.running_job(application, "/conf"), "conf", "property"):
+            if setting["name"] == name:
+                return f"{manager.scheme}://{setting['value'].replace('0.0.0.0', manager.hostname)}"
+        return None
 
     def _json(self, service: str, method: str, url: str, **options: Any) -> Json | None:
         reply = self._send(service, method, url, headers=_AS_JSON, **options)

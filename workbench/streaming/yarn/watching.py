@@ -60,7 +60,7 @@ class Watcher:
 
     def _states(self) -> Iterator[Json | None]:
         """Until the job ends: the master's account of it, or None where there is no news."""
-        started = answered = asked_master = time.monotonic()
+        started = asked_master = time.monotonic()
         while self._application["finalStatus"] == "UNDEFINED" and self._application["state"] not in ENDED:
             now = time.monotonic()
             if self._application["state"] == "RUNNING" and now - asked_master >= _MASTER_POLL:
@@ -69,18 +69,21 @@ class Watcher:
             else:
                 yield None
             time.sleep(min(max((now - started) / 100, _QUICKEST_POLL), _SLOWEST_POLL))
-            try:
-                self._refresh()
-                answered = time.monotonic()
-            except ServiceError:
-                if time.monotonic() - answered > self._api.settings.timeout:
-                    raise
+            self._application = self._latest()
 
-    def _refresh(self) -> None:
-        application = self._api.application(self._application["id"])
-        if application is None:
-            raise JobError(f"The ResourceManager was restarted and lost {self._application['id']}. Run the job again.")
-        self._application = application
+    def _latest(self) -> Json:
+        """A long job is not given up for a short outage."""
+        outage_ends = None
+        while True:
+            try:
+                if application := self._api.application(self._application["id"]):
+                    return application
+                raise JobError(f"The ResourceManager was restarted and has forgotten {self.job_id}. Run it again.")
+            except ServiceError:
+                outage_ends = outage_ends or time.monotonic() + self._api.settings.timeout
+                if time.monotonic() > outage_ends:
+                    raise
+                time.sleep(_MASTER_POLL)
 
     def _stop_at_script_failure(self, state: Json) -> None:
         failures = state.get("failedMapAttempts", 0) + state.get("failedReduceAttempts", 0)
