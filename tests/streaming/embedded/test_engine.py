@@ -6,7 +6,7 @@ import sys
 import tarfile
 import zipfile
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
@@ -93,6 +93,21 @@ def test_progress_reaches_the_end_of_both_phases(local, sample):
         session.stream("cat", "cat", input=sample, mappers=5)
     assert [(label, fractions[-1]) for label, fractions in seen.items()] == [("map", 1), ("reduce", 1)]
     assert seen["map"] == sorted(seen["map"])
+
+
+def test_progress_counts_what_the_mapper_has_read(local, sample, tmp_path):
+    local.fs.write_bytes("/in", b"x\n" * 50_000)
+    quarter_read = []
+
+    def advance(fraction):
+        if fraction > 0.2 and not quarter_read:
+            quarter_read.append(fraction)
+            (tmp_path / "go").touch()
+
+    mapper = write("m.sh", f"head -c 25000; until [ -e {tmp_path}/go ]; do sleep 0.02; done; cat\n")
+    with Session(local.profile, progress=lambda label: nullcontext(advance)) as session:
+        session.stream(mapper, input="/in", mappers=1, reducers=0)
+    assert quarter_read[0] < 0.5
 
 
 def test_a_silent_task_times_out_and_a_reporting_one_does_not(local, sample):

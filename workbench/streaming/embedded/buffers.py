@@ -5,6 +5,7 @@ Arrays cross to Arrow as bare buffers, because its converters would import panda
 
 from __future__ import annotations
 
+import mmap
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +22,9 @@ Mask = NDArray[np.bool_]
 Words = NDArray[np.uint64]
 
 WORD = 8
+
+_WORTH_MAPPING = 64 * 1024
+_PRIVATE_MEMORY = mmap.MAP_PRIVATE | getattr(mmap, "MAP_POPULATE", 0)
 
 # Freeing one large block makes glibc keep freed memory, where it would fault in each temporary array's pages anew.
 np.empty(31 << 20, np.uint8)
@@ -84,8 +88,15 @@ class Strings:
 
     def compact(self) -> Strings:
         """A copy for keeping, with no spare room and 32-bit offsets. Work on its slices."""
-        offsets = np.subtract(self.offsets, self.offsets[0], dtype=np.int32, casting="unsafe")
-        return Strings(self.contents.copy(), cast(Positions, offsets))
+        contents = self.contents
+        size = 4 * len(self.offsets) + len(contents)
+        # Mapped memory goes back to the system when it is dropped. The allocator would keep it for one thread.
+        memory = mmap.mmap(-1, size, _PRIVATE_MEMORY) if size >= _WORTH_MAPPING else bytearray(size)
+        offsets = np.frombuffer(memory, np.int32, len(self.offsets))
+        data = np.frombuffer(memory, np.uint8)[offsets.nbytes :]
+        np.subtract(self.offsets, self.offsets[0], out=offsets, casting="unsafe")
+        data[:] = contents
+        return Strings(data, cast(Positions, offsets))
 
     def take(self, rows: Positions) -> Strings:
         return Strings.from_arrow(pc.take(self.arrow(), _integers(rows), boundscheck=False))

@@ -5,20 +5,21 @@ import shutil
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from workbench import limits
 from workbench.errors import LimitError
-from workbench.progress import Advance, Progress
+from workbench.progress import Progress
 from workbench.storage.filesystem import FileSystem
 from workbench.streaming import classes, properties
 from workbench.streaming.embedded.mapping import MapTask
 from workbench.streaming.embedded.plan import Plan
-from workbench.streaming.embedded.process import Task
+from workbench.streaming.embedded.process import Gauge, Task
 from workbench.streaming.embedded.reading import UnreadableInput, splits_by_lines
 from workbench.streaming.embedded.reducing import ReduceTask
 from workbench.streaming.embedded.reporter import Counts, Reporter, TooManyCounters, check_counters
@@ -109,42 +110,35 @@ class _JobRun:
             "mapreduce.output.fileoutputformat.outputdir": fs.uri(plan.job.output),
         }
 
-    def map(self, number: int, advance: Advance) -> _Finished:
+    def map(self, number: int, gauge: Gauge) -> _Finished:
         split = self._splits[number]
+        task = self._task("map", number, gauge, split)
+        mapping = MapTask(self._plan, task, number, split, self._fs.local_path(split.path))
+        work = (
+            partial(mapping.send, self._shuffle) if self._plan.reducers else partial(mapping.write, self._part(number))
+        )
+        return _attempt(task, "map", work, mapping.counts)
 
-        def work(task: Task) -> Counter[str]:
-            mapping = MapTask(self._plan, task, number, split, self._fs.local_path(split.path), advance)
-            if self._plan.reducers:
-                mapping.send(self._shuffle)
-            else:
-                mapping.write(self._part(number))
-            return mapping.counts
-
-        about = {"file": self._fs.uri(split.path), "start": str(split.start), "length": str(split.length)}
-        conf = {f"mapreduce.map.input.{name}": value for name, value in about.items()}
-        return self._attempt(self._task("map", number, conf, split.path), "map", work)
-
-    def reduce(self, number: int, advance: Advance) -> _Finished:
-        def work(task: Task) -> Counter[str]:
-            reducing = ReduceTask(self._plan, task, number, self._shuffle, advance)
-            reducing.write(self._part(number))
-            return reducing.counts
-
-        return self._attempt(self._task("reduce", number, {}, None), "reduce", work)
+    def reduce(self, number: int, gauge: Gauge) -> _Finished:
+        task = self._task("reduce", number, gauge)
+        reducing = ReduceTask(self._plan, task, number, self._shuffle)
+        return _attempt(task, "reduce", partial(reducing.write, self._part(number)), reducing.counts)
 
     def _part(self, number: int) -> Path:
         return self._output / f"part-{number:05}{self._plan.codec_suffix}"
 
-    def _task(self, phase: Phase, number: int, about_input: Mapping[str, str], input_file: str | None) -> Task:
+    def _task(self, phase: Phase, number: int, gauge: Gauge, split: Split | None = None) -> Task:
         name = f"{self._stamp}_{phase[0]}_{number:06}"
         conf = {
             **self._conf,
-            **about_input,
             "mapreduce.task.id": f"task_{name}",
             "mapreduce.task.attempt.id": f"attempt_{name}_0",
             "mapreduce.task.partition": str(number),
             "mapreduce.task.ismap": "true" if phase == "map" else "false",
         }
+        if split:
+            about = {"file": self._fs.uri(split.path), "start": split.start, "length": split.length}
+            conf |= {f"mapreduce.map.input.{part}": str(value) for part, value in about.items()}
         container = 2 + number + (len(self._splits) if phase == "reduce" else 0)
         folder = self._workspace.task_folder(f"container_{self._stamp}_01_{container:06}")
         env = self._workspace.container_env(folder, env_settings(conf, phase))
@@ -152,7 +146,8 @@ class _JobRun:
         own_env = {variable: settings.expand(value) for variable, value in self._plan.job.env.items()}
         return Task(
             id=f"task_{name}",
-            input_file=input_file,
+            input_file=split.path if split else None,
+            gauge=gauge,
             folder=folder,
             env=env | property_env(conf) | own_env | {"TMPDIR": str(folder / "tmp")},
             search_path=env["PATH"],
@@ -162,25 +157,26 @@ class _JobRun:
             check_exit_code=settings.flag("stream.non.zero.exit.is.failure", True),
         )
 
-    def _attempt(self, task: Task, phase: Phase, work: Callable[[Task], Counter[str]]) -> _Finished:
-        started = time.monotonic()
-        try:
-            own_counts = work(task)
-        except (TooManyCounters, UnreadableInput) as error:
-            raise task.failure("mapper" if phase == "map" else "reducer", str(error)) from None
-        shutil.rmtree(task.folder, ignore_errors=True)
-        counts = task.reporter.counts
-        counts.update({(TASK_COUNTERS, name): value for name, value in own_counts.items()})
-        report = TaskReport(
-            id=task.id,
-            stage=phase,
-            elapsed=time.monotonic() - started,
-            input_records=counts[TASK_COUNTERS, f"{phase.upper()}_INPUT_RECORDS"],
-            output_records=counts[TASK_COUNTERS, f"{phase.upper()}_OUTPUT_RECORDS"],
-            input_file=task.input_file,
-            status=task.reporter.status,
-        )
-        return _Finished(report, counts, task.reporter.log)
+
+def _attempt(task: Task, phase: Phase, work: Callable[[], None], own_counts: Counter[str]) -> _Finished:
+    started = time.monotonic()
+    try:
+        work()
+    except (TooManyCounters, UnreadableInput) as error:
+        raise task.failure("mapper" if phase == "map" else "reducer", str(error)) from None
+    shutil.rmtree(task.folder, ignore_errors=True)
+    counts = task.reporter.counts
+    counts.update({(TASK_COUNTERS, name): value for name, value in own_counts.items()})
+    report = TaskReport(
+        id=task.id,
+        stage=phase,
+        elapsed=time.monotonic() - started,
+        input_records=counts[TASK_COUNTERS, f"{phase.upper()}_INPUT_RECORDS"],
+        output_records=counts[TASK_COUNTERS, f"{phase.upper()}_OUTPUT_RECORDS"],
+        input_file=task.input_file,
+        status=task.reporter.status,
+    )
+    return _Finished(report, counts, task.reporter.log)
 
 
 def _totals(finished: list[_Finished]) -> dict[str, dict[str, int]]:

@@ -6,7 +6,6 @@ from contextlib import closing
 from pathlib import Path
 
 from workbench.limits import MIB
-from workbench.progress import Advance
 from workbench.streaming.embedded.buffers import Positions, Spans, Strings, decimal
 from workbench.streaming.embedded.output import write_part
 from workbench.streaming.embedded.pipes import Chunk
@@ -30,12 +29,12 @@ COMBINE_BYTES = 80 * MIB
 
 
 class MapTask:
-    def __init__(self, plan: Plan, task: Task, number: int, split: Split, file: Path, advance: Advance) -> None:
+    def __init__(self, plan: Plan, task: Task, number: int, split: Split, file: Path) -> None:
         self.counts: Counter[str] = Counter(MAP_INPUT_RECORDS=0, MAP_OUTPUT_RECORDS=0)
         self._plan = plan
         self._task = task
         self._number = number
-        self._blocks = read_blocks(file, split, plan.delimiter, advance)
+        self._blocks = read_blocks(file, split, plan.delimiter, task.gauge.supply)
 
     def write(self, part: Path) -> None:
         with closing(self._blocks), closing(self._mapped(self._plan.output)) as mapped:

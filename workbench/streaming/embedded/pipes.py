@@ -46,6 +46,8 @@ class Feeder(threading.Thread):
 
     def __init__(self, pipe: Pipe, chunks: Iterable[Chunk]) -> None:
         super().__init__(name="workbench-feeder")
+        self.offered = 0
+        """Bytes computed; `bytes` of them are written."""
         self.bytes = 0
         self.lines = 0
         self.error: BaseException | None = None
@@ -59,6 +61,7 @@ class Feeder(threading.Thread):
         writable.register(self._pipe.writer, select.POLLOUT)
         try:
             for chunk in self._chunks:
+                self.offered += len(chunk)
                 self.lines += count_lines(chunk)
                 rest = memoryview(chunk)
                 while rest and not self._stopped:

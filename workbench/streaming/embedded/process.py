@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from shutil import which
 
@@ -30,6 +30,23 @@ class Cancelled(Exception):
     """Another task failed, or the user interrupted."""
 
 
+@dataclass
+class Gauge:
+    """How far a task is. A pipe can take a whole split at once, so what the command has read counts too."""
+
+    supplied: float = 0
+    """The share of the task's input that has been made ready."""
+    consumed: float = 1
+    """The share of that which the command has read."""
+
+    def supply(self, share: float) -> None:
+        self.supplied = share
+
+    @property
+    def fraction(self) -> float:
+        return min(self.supplied * self.consumed, 0.99)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Task:
     id: str
@@ -40,6 +57,7 @@ class Task:
     """Where a command's first word is looked up. `-cmdenv PATH` doesn't change that."""
     reporter: Reporter
     cancelled: threading.Event
+    gauge: Gauge = field(default_factory=Gauge)
     timeout: float = 0
     """Seconds without input, output or a report after which the task fails; 0 for no limit."""
     check_exit_code: bool = True
@@ -65,6 +83,8 @@ class Command:
     def __init__(self, task: Task, stage: Stage, command: str, chunks: Iterable[Chunk]) -> None:
         self._task = task
         self._stage = stage
+        self._gauge = Gauge() if stage == "combiner" else task.gauge
+        self._gauge.consumed = 0
         self._printed = 0
         self._unfinished_log = b""
         with ExitStack() as stack:
@@ -173,6 +193,7 @@ class Command:
     def _note_progress(self) -> None:
         self._last_progress = time.monotonic()
         self._consumed = self._feeder.bytes - self._stdin.waiting()
+        self._gauge.consumed = self._consumed / max(self._feeder.offered, 1)
 
     def _supervise(self) -> None:
         self._task.check_cancelled()

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.progress import Advance
 from workbench.streaming.embedded.aggregate import BadAggregate, aggregate
 from workbench.streaming.embedded.output import write_part
 from workbench.streaming.embedded.pipes import Chunk
@@ -22,13 +21,12 @@ _AGGREGATES_PER_WRITE = 4096
 
 
 class ReduceTask:
-    def __init__(self, plan: Plan, task: Task, partition: int, shuffle: Shuffle, advance: Advance) -> None:
+    def __init__(self, plan: Plan, task: Task, partition: int, shuffle: Shuffle) -> None:
         self.counts: Counter[str] = Counter(REDUCE_INPUT_RECORDS=0)
         self._plan = plan
         self._task = task
         self._partition = partition
         self._shuffle = shuffle
-        self._advance = advance
 
     def write(self, part: Path) -> None:
         with closing(self._reduced()) as chunks:
@@ -66,6 +64,6 @@ class ReduceTask:
             if self._plan.routing.comparator is None:  # With one, distinct keys may share a sort key.
                 self.counts["REDUCE_INPUT_GROUPS"] += int(np.count_nonzero(step.heads)) - (step.key(0) == last_key)
                 last_key = step.key(-1)
-            yield step
             done += len(step.lines.chunk)
-            self._advance(done / self._shuffle.sizes[self._partition])
+            self._task.gauge.supply(done / self._shuffle.sizes[self._partition])
+            yield step

@@ -6,9 +6,10 @@ A run holds one entry for each key rather than for each record, so with few keys
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
+from typing import Protocol
 
 import numpy as np
 
@@ -44,7 +45,12 @@ class Groups:
         return Groups(self.keys.compact(), self.lines.compact())
 
 
-Run = Iterable[Groups]
+class Run(Protocol):
+    """Pages that follow each other in key order. A list is one; another kind reads them from disk."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, number: int, /) -> Groups: ...
 
 
 @dataclass(frozen=True)
@@ -129,8 +135,8 @@ class _Cursor:
         self.number = number
         self.remains = True
         self._start = self._stop = self._length = 0
-        self._pages = iter(run)
-        self._next_page = next(self._pages, None)
+        self._run = run
+        self._pages_read = 0
         self._turn_page()
 
     def __getitem__(self, row: int) -> bytes:
@@ -140,7 +146,7 @@ class _Cursor:
         """The key about `window` bytes ahead, up to which `take` may go. None if the run ends before that."""
         offsets = self._line_offsets
         self._stop = bisect_left(offsets, offsets[self._start] + window, self._start, self._length)
-        return None if self._stop == self._length and self._next_page is None else self[self._stop - 1]
+        return None if self._stop == self._length and self._pages_read == len(self._run) else self[self._stop - 1]
 
     def take(self, bound: bytes | None) -> Groups:
         stop = self._stop if bound is None else bisect_right(self, bound, self._start, self._stop)
@@ -152,11 +158,11 @@ class _Cursor:
         return piece
 
     def _turn_page(self) -> None:
-        if self._next_page is None:
+        if self._pages_read == len(self._run):
             self.remains = False
             return
-        page = self._page = self._next_page
-        self._next_page = next(self._pages, None)
+        page = self._page = self._run[self._pages_read]
+        self._pages_read += 1
         # Views of plain memory, since NumPy is slow to give out single elements.
         self._key_bytes, self._key_offsets = page.keys.data.data, page.keys.offsets.data
         self._line_offsets = page.lines.offsets.data

@@ -4,10 +4,10 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from functools import partial
 from typing import TypeVar
 
 from workbench.progress import Advance
+from workbench.streaming.embedded.process import Gauge
 
 Result = TypeVar("Result")
 
@@ -19,14 +19,15 @@ def core_count() -> int:
 
 
 def run_tasks(
-    task: Callable[[int, Advance], Result], sizes: Sequence[int], cancelled: threading.Event, advance: Advance
+    task: Callable[[int, Gauge], Result], sizes: Sequence[int], cancelled: threading.Event, advance: Advance
 ) -> list[Result]:
     """Call `task` for each number, the largest first. The first failure, or an interrupt, cancels the others."""
     cores = core_count()
     waiting = sorted(range(len(sizes)), key=lambda number: (sizes[number], -number))
     total = sum(sizes) + len(sizes)
     finished = 0
-    fractions = [0.0] * len(sizes)
+    gauges = [Gauge() for _ in sizes]
+    shown = 0.0
     results: dict[int, Result] = {}
     running: dict[Future[Result], int] = {}
     with ThreadPoolExecutor(2 * cores, thread_name_prefix="workbench-task") as pool:
@@ -35,12 +36,13 @@ def run_tasks(
                 # A last wave too small to fill the cores shares them with the wave before.
                 while waiting and (len(running) < cores or len(waiting) <= len(sizes) % cores):
                     number = waiting.pop()
-                    running[pool.submit(task, number, partial(fractions.__setitem__, number))] = number
+                    running[pool.submit(task, number, gauges[number])] = number
                 for future in wait(running, _REPORT_SECONDS, FIRST_COMPLETED).done:
                     number = running.pop(future)
                     results[number] = future.result()
                     finished += sizes[number] + 1
-                advance((finished + sum(fractions[number] * sizes[number] for number in running.values())) / total)
+                partly = sum(gauges[number].fraction * sizes[number] for number in running.values())
+                advance(shown := max(shown, (finished + partly) / total))
         except BaseException:
             cancelled.set()
             raise

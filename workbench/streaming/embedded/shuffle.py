@@ -65,6 +65,21 @@ class Routing:
             yield int(targets[bound]), groups.slice(start, stop)
 
 
+@dataclass(frozen=True)
+class _SpilledRun:
+    descriptor: int
+    pages: list[tuple[int, int]]
+    """The offset and size of each."""
+
+    def __len__(self) -> int:
+        return len(self.pages)
+
+    def __getitem__(self, number: int, /) -> Groups:
+        offset, size = self.pages[number]
+        page = pa.ipc.read_record_batch(pa.py_buffer(os.pread(self.descriptor, size, offset)), _PAGE)
+        return Groups(*map(Strings.from_arrow, page.columns))
+
+
 class Shuffle:
     def __init__(self, sorter: Sorter, folder: Path) -> None:
         self._sorter = sorter
@@ -72,7 +87,7 @@ class Shuffle:
         self._held_bytes = 0
         self.sizes: Counter[int] = Counter()
         """Bytes of lines, by partition."""
-        self._spilled: defaultdict[int, list[list[tuple[int, int]]]] = defaultdict(list)
+        self._spilled: defaultdict[int, list[Run]] = defaultdict(list)
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._adding = threading.Lock()
         self._spilling = threading.Lock()
@@ -98,8 +113,7 @@ class Shuffle:
 
     def merged(self, partition: int) -> Iterator[Sorted]:
         """Once for each partition, after the last `add`."""
-        on_disk: list[Run] = [self._read(pages) for pages in self._spilled[partition]]
-        return self._sorter.merge(on_disk + _in_task_order(self._held.pop(partition, [])))
+        return self._sorter.merge(self._spilled[partition] + _in_task_order(self._held.pop(partition, [])))
 
     def close(self) -> None:
         self._held.clear()
@@ -113,12 +127,7 @@ class Shuffle:
             page = pa.RecordBatch.from_arrays([groups.keys.arrow(), groups.lines.arrow()], schema=_PAGE).serialize()
             pages.append((self._file.tell(), self._file.write(page)))
         self._file.flush()
-        self._spilled[partition].append(pages)
-
-    def _read(self, pages: list[tuple[int, int]]) -> Iterator[Groups]:
-        for offset, size in pages:
-            page = pa.ipc.read_record_batch(pa.py_buffer(os.pread(self._file.fileno(), size, offset)), _PAGE)
-            yield Groups(*map(Strings.from_arrow, page.columns))
+        self._spilled[partition].append(_SpilledRun(self._file.fileno(), pages))
 
 
 def _in_task_order(runs: list[tuple[int, Groups]]) -> list[Run]:
