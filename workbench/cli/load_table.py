@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import workbench
 from workbench.cli.common import new_app
-from workbench.cli.sql import pairs
+from workbench.cli.sql import leave_out_pandas, pairs
 
 app = new_app()
 
@@ -31,6 +31,7 @@ def load_table(
     trim: Annotated[bool, Option(help="Remove spaces around values.")] = True,
 ) -> None:
     """Load a CSV, TSV or Parquet file as a typed table that jobs can read too."""
+    leave_out_pandas()
     with workbench.connect() as wb, warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
         table = wb.load_table(

@@ -6,6 +6,7 @@ import re
 import sys
 from contextlib import suppress
 from enum import StrEnum
+from importlib.abc import MetaPathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,6 +47,7 @@ def sql(
     if not scripts and not sys.stdin.isatty():
         scripts = [_decoded(sys.stdin.buffer.read(), encoding, "Standard input")]
     settings = {f"hivevar:{key}": value for key, value in pairs(hivevar, "--hivevar").items()}
+    leave_out_pandas()
     with workbench.connect() as wb:
         for key, value in (pairs(hiveconf, "--hiveconf") | settings).items():
             wb.hive.set(key, value)
@@ -56,6 +58,17 @@ def sql(
                 _run(wb.hive, script, output)
             if not scripts:
                 _prompt(wb.hive, output, wb.profile.name)
+
+
+def leave_out_pandas() -> None:
+    """Arrow and DuckDB load it whenever it is installed, which is a third of a short command's time."""
+
+    class WithoutPandas(MetaPathFinder):
+        def find_spec(self, name: str, *_: object, **__: object) -> None:
+            if name == "pandas":
+                raise ModuleNotFoundError("This command makes no DataFrame", name=name)
+
+    sys.meta_path.insert(0, WithoutPandas())
 
 
 def pairs(assignments: list[str] | None, option: str) -> dict[str, str]:

@@ -175,6 +175,8 @@ class Hive:
         if not found.is_dir:
             advice = f"A table reads a whole directory, such as {posixpath.dirname(found.path)}, and this is a file"
             raise path_error(errno.ENOTDIR, found.path, advice)
+        if pattern := re.search(r"[*?\[\]{}\\]", found.path):
+            raise UsageError(f"Hive cannot read a directory with {pattern[0]!r} in its path. Rename {found.path}.")
         return found.path
 
     def _run(self, statement: Statement) -> QueryResult | None:

@@ -2,9 +2,11 @@
 
 import itertools
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import workbench
 from workbench import QueryError
 
 SHOWS = [(1, "Alder", ["Drama", "War"]), (2, "birch", ["Comedy"]), (3, "War", ["War", "Comedy", "Drama"]), (4, "x", [])]
@@ -90,3 +92,45 @@ def test_overwrite_leaves_neither_stale_rows_nor_a_deleted_source(shows, root):
     with pytest.raises(QueryError, match="inside the table"):
         shows.sql(f"LOAD DATA INPATH '{root}/shows/part-0' OVERWRITE INTO TABLE shows")
     assert shows.fs.exists(f"{root}/shows/part-0")
+
+
+def test_division_by_zero_is_seen_to_be_null(shows):
+    frame = shows.sql("""
+        SELECT coalesce(id / (id - 1), NULL, -1), id / (id - 1) IS NULL, NOT id / (id - 1) IS NOT NULL, kinds IS NULL,
+               id = 1 IS NULL, 'a IS NULL'
+        FROM shows WHERE id < 3 AND name IS NOT NULL""")
+    assert frame.to_numpy().tolist() == [
+        [-1, True, True, False, False, "a IS NULL"],
+        [2, False, False, False, False, "a IS NULL"],
+    ]
+    counts = "SELECT count(*) / count(IF(id > 9, 1, NULL)) AS share FROM shows"
+    assert shows.sql(f"SELECT coalesce(share, 0) AS n FROM ({counts}) t WHERE share IS NULL").n.tolist() == [0]
+    with pytest.raises(QueryError) as caught:
+        shows.sql("SELECT 1 / 2 IS NULL, nope")
+    _, line, caret = str(caught.value).splitlines()
+    assert caret.index("^") == line.index("nope")
+
+
+def test_grouping_by_a_truncated_date(shows):
+    month = "trunc(date_add(DATE '2001-01-30', id), 'MM')"
+    frame = shows.sql(f"SELECT {month}, count(*) FROM shows GROUP BY {month}")
+    assert sorted(frame.to_numpy().tolist()) == [["2001-01-01", 1], ["2001-02-01", 3]]
+
+
+def test_queries_at_once_keep_to_their_own_files(shows, root):
+    """Tasks inside one HiveServer2 share a record of "the current input file", unless the cluster is patched."""
+    for part in range(4):
+        shows.fs.write_bytes(f"{root}/parts/part={part}/rows", b"%d\n" % part * 100_000)
+    shows.sql(f"""CREATE EXTERNAL TABLE parts (n INT) PARTITIONED BY (part INT) LOCATION '{root}/parts';
+                  MSCK REPAIR TABLE parts""")
+    query = (
+        f"SELECT n, part, count(*) FROM {shows.hive.current_database()}.parts WHERE part <> %(but)s GROUP BY n, part"
+    )
+
+    def ask(but):
+        with workbench.connect("cluster") as session:
+            return [sorted(session.sql(query, {"but": but}).to_numpy().tolist()) for _ in range(3)]
+
+    with ThreadPoolExecutor(4) as pool:
+        for but, answers in enumerate(pool.map(ask, range(4))):
+            assert answers == [[[part, part, 100_000] for part in range(4) if part != but]] * 3

@@ -61,7 +61,7 @@ class ColumnSurvey:
             value = _first_misfit(closest, next(values for values in self._values() if not closest.fits(values)))
             if not re.fullmatch(r"0\d+", value):  # A code with a leading zero is meant as text.
                 row = pc.index(self._cells, value).as_py() + 1
-                yield f"Column {self.name!r} is kept as text, not as numbers or dates: data row {row:,} holds {value[:80]!r}."
+                yield f"Column {self.name!r} is text, not numbers or dates: data row {row:,} holds {value[:80]!r}."
 
     def _values(self) -> Iterator[pa.Array]:
         for chunk in map(without_marks, self._cells.chunks):

@@ -9,6 +9,7 @@ from workbench.errors import QueryError
 from workbench.hive.engine import QueryResult
 from workbench.hive.server.connection import Connection
 from workbench.hive.server.memory import SessionMemory
+from workbench.hive.server.null_tests import with_safe_null_tests
 from workbench.hive.server.overwrites import emptying_directories, refuse_load_from_own_table
 from workbench.hive.server.scripts import Scripts, script_commands
 from workbench.progress import Progress, silent
@@ -17,7 +18,8 @@ from workbench.storage.filesystem import FileSystem
 from workbench.storage.scratch import Scratch
 
 _RIGHT_ANSWERS = {
-    # The vectorized reader of delimited text ignores `serialization.encoding`.
+    # Vectorized operators get `trunc` of a date and some window frames wrong, and their text reader ignores encodings.
+    "hive.vectorized.execution.enabled": "false",
     "hive.vectorized.use.vector.serde.deserialize": "false",
     # Hive removes a filter after LATERAL VIEW in the belief that it has moved it, also where the view is a stored one.
     "hive.ppd.remove.duplicatefilters": "false",
@@ -31,6 +33,7 @@ _CONVENIENCES = {
     # A statement can then be cancelled while it is being compiled, and that may take longer than `timeout`.
     "hive.server2.async.exec.async.compile": "true",
 }
+_DID_NOT_COMPILE = re.compile(r"\AError while compiling statement: FAILED: (?!Execution Error)")
 
 
 class ServerEngine:
@@ -68,7 +71,14 @@ class ServerEngine:
         self._scripts.close()
 
     def _run(self, connection: Connection, statement: str) -> QueryResult | None:
-        result = connection.run(statement, self._progress)
+        safer = with_safe_null_tests(statement)
+        try:
+            result = connection.run(safer, self._progress)
+        except QueryError as error:
+            if safer == statement or not _DID_NOT_COMPILE.search(error.detail):
+                raise
+            # Nothing has run. Older servers lack the synonyms, and an error should point into the user's own text.
+            result = connection.run(statement, self._progress)
         self._memory.note(statement)
         return result
 

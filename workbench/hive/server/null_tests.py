@@ -1,0 +1,25 @@
+"""Hive 4.0.1's optimizer believes that `a / b` is NULL only if `a` or `b` is, and forgets division by zero.
+
+It acts on that belief in `IS NULL` and `coalesce`, and not in their synonyms.
+"""
+
+from workbench.hive.lexer import tokens
+from workbench.hive.statements import Edit, apply
+from workbench.hive.variables import assignment
+
+
+def with_safe_null_tests(statement: str) -> str:
+    words = list(tokens(statement)) if "/" in statement and not assignment(statement) else []
+    if not any(word.text == "/" for word in words):
+        return statement
+    keywords = [word.keyword for word in words]
+    edits = []
+    for at, word in enumerate(words):
+        match keywords[at : at + 3]:
+            case ["COALESCE", "(", _]:
+                edits.append(Edit(word.start, word.end, "nvl"))
+            case ["IS", "NULL", *_]:
+                edits.append(Edit(word.start, words[at + 1].end, "IS NOT DISTINCT FROM NULL"))
+            case ["IS", "NOT", "NULL"]:
+                edits.append(Edit(word.start, words[at + 2].end, "IS DISTINCT FROM NULL"))
+    return apply(statement, edits)
