@@ -24,9 +24,9 @@ def step():
         {fault}
 
 def faulty(operation):
-    def run(*arguments):
+    def run(*arguments, **options):
         step()
-        return operation(*arguments)
+        return operation(*arguments, **options)
     return run
 
 def create(path, content, create=wb.fs.store.create):

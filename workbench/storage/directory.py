@@ -51,9 +51,9 @@ class DirectoryStore:
                     statuses.append(self.stat(path) if entry.is_symlink() else self._status(path, entry.stat()))
         return statuses
 
-    def make_directories(self, path: str) -> None:
+    def make_directories(self, path: str, *, private: bool = False) -> None:
         with _reported_as(path):
-            os.makedirs(self.local_path(path), exist_ok=True)
+            os.makedirs(self.local_path(path), 0o700 if private else 0o777, exist_ok=True)
 
     def rename(self, source: str, target: str) -> None:
         with _reported_as(source):

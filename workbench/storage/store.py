@@ -42,7 +42,8 @@ class Store(Protocol):
 
     def children(self, directory: str) -> list[FileStatus]: ...
 
-    def make_directories(self, path: str) -> None: ...
+    def make_directories(self, path: str, *, private: bool = False) -> None:
+        """`private` closes the last one to other users."""
 
     def rename(self, source: str, target: str) -> None:
         """One atomic step. `target` is new, or a file that a file replaces; its parent exists."""

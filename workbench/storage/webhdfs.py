@@ -55,9 +55,11 @@ class WebHdfsStore:
             listing = self._client._list_status(directory).json()["FileStatuses"]["FileStatus"]
         return [_status(posixpath.join(directory, found["pathSuffix"]), found) for found in listing]
 
-    def make_directories(self, path: str) -> None:
+    def make_directories(self, path: str, *, private: bool = False) -> None:
         with _translated(path):
-            self._client.makedirs(path)
+            if private:  # HDFS would give new parents the same permission.
+                self._client.makedirs(posixpath.dirname(path))
+            self._client.makedirs(path, permission="700" if private else None)
 
     def rename(self, source: str, target: str) -> None:
         with _translated(source):

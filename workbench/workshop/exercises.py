@@ -147,9 +147,10 @@ def _most_rated(wb: Session, query: str) -> str:
     counts = answer.iloc[:, 1].tolist()
     require(counts == sorted(counts, reverse=True), "The counts are not falling. ORDER BY is ascending unless told.")
     films = _rows(
-        wb, "SELECT title, year, COUNT(*) FROM ratings JOIN movies USING (movie_id) GROUP BY movie_id, title, year"
+        wb,
+        "SELECT title, year, COUNT(*) AS ratings FROM ratings r JOIN movies m ON r.movie_id = m.movie_id "
+        "GROUP BY m.movie_id, title, year",
     )
-    films.columns = ["title", "year", "ratings"]
     wanted = films[films["year"].between(1980, 1989).fillna(False)].nlargest(5, "ratings", keep="all")
     for title in answer.iloc[:, 0]:
         require(
