@@ -71,10 +71,10 @@ def _advice(source: HiveType, target: HiveType) -> str:
 
 
 def _cast_literal(value: Value, target: HiveType) -> Value | None:
-    """Widen a number now: it stays a literal, and the SQL stays short."""
+    """Convert a number now: it stays a literal, and the SQL stays short."""
     number = value.literal
-    if value.type.is_integer and target.is_integer and abs(number) < 1 << (BITS[target.kind] - 1):
-        return constant(number, target)
+    if value.type.is_numeric and target.is_integer and abs(number) < 1 << (BITS[target.kind] - 1):
+        return constant(int(number), target)
     if value.type.is_numeric and target == DOUBLE:
         return constant(float(number), target)
     if (value.type.is_integer or isinstance(number, Decimal)) and target == FLOAT:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from workbench.hive.embedded.query.statement import Statement
 
 _COMPARISONS = ("=", "==", "<>", "!=", "<", "<=", ">", ">=", "<=>")
+_RANKS = ("rank", "dense_rank", "percent_rank", "cume_dist")
 _VIRTUAL_COLUMNS = ("input__file__name", "block__offset__inside__file", "row__id")
 
 
@@ -135,6 +136,8 @@ class Translator:
                 raise QueryError(f"Not yet supported place for UDAF '{call.this}'. To filter on it, use HAVING.")
             per_row = replace(self, grouping=None, windows=None, aliases={}, allows_subqueries=False)
             return self._fold(function, call, per_row, self.grouping.aggregates, over="")
+        if call.this in _RANKS:  # Hive takes these for aggregates
+            raise unsupported(f"{call.this} without an OVER clause")
         if function.kind == "window":
             raise QueryError(f"Missing OVER clause for function {call.this}")
         if function.kind == "generator":

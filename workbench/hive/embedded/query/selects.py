@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
@@ -112,19 +113,22 @@ class Select:
         return self._source.scope.table_of(column) if (column := self._source_column(item)) else ""
 
     def _cast_name(self, item: exp.Expr, value: Value, earlier: list[Field]) -> str:
-        """The `CAST` of a column straight from a table keeps that column's name, if it is free."""
-        if not (isinstance(item, Call) and item.this in ("cast", *CASTS)) or self._group_by or value.is_column:
+        """In a plain select from one source, the `CAST` of a column keeps that column's name, if it is free."""
+        if not (isinstance(item, Call) and item.this in ("cast", *CASTS) and self._source_column(item.expressions[0])):
             return ""
-        operand = item.expressions[0]
-        if not (self._statement.is_stored(self._node.args.get("from_")) and self._source_column(operand)):
-            return ""
-        return "" if any(field.name == operand.this for field in earlier) else operand.this
+        name, source = item.expressions[0].this, self._node.args.get("from_")
+        is_plain = not (self._group_by or self._node.args.get("distinct") or self._selected_windows)
+        is_free = not value.is_column and all(field.name != name for field in earlier)
+        return name if is_plain and is_free and isinstance(source, exp.Table | exp.Subquery) else ""
+
+    @cached_property
+    def _selected_windows(self) -> list[exp.Expr]:
+        nodes = (node for item in self._node.expressions for node in outside_subqueries(item))
+        return [node for node in nodes if isinstance(node, exp.Window)]
 
     def _window_names(self) -> dict[int, str]:
         """Hive names `rank_window_0` what it selects bare from the last of the query's different windows."""
-        windows = [
-            node for item in self._node.expressions for node in outside_subqueries(item) if isinstance(node, exp.Window)
-        ]
+        windows = self._selected_windows
         if not windows or self._node.args.get("distinct"):
             return {}
         keys = [window_keys(window, self._translator) for window in windows]

@@ -79,17 +79,14 @@ def _join(statement: Statement, join: exp.Join) -> Rows:
 
 def _using(names: list[str], left: Scope, right: Scope, kind: str) -> tuple[str, Scope]:
     """Hive merges no columns: `*` shows one side's, first, and the bare name stays ambiguous."""
-    tests, first, hidden, shown = [], [], [], Scope(left.star(""))
+    tests, first, shown = [], [], Scope(left.star(""))
     for name in names:
         ours, theirs = shown.find("", name), right.find("", name)
         if not ours or not theirs:
             raise QueryError(f"Invalid column reference '{name}': USING needs it on both sides.")
         tests.append(compare("=", ours, theirs).sql)
         first.append(theirs if kind == "RIGHT" else ours)
-        hidden.append(ours if kind == "RIGHT" else theirs)
-    fields = [
-        replace(field, is_hidden=True) if field.value in hidden else field for field in left.fields + right.fields
-    ]
+    fields = [replace(f, is_hidden=f.name in names and f.value not in first) for f in left.fields + right.fields]
     fields.sort(key=lambda field: first.index(field.value) if field.value in first else len(first))
     return " AND ".join(tests), Scope(fields)
 

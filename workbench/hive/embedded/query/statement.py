@@ -95,9 +95,6 @@ class Statement:
             raise QueryError(f"Table not found '{name}'")
         return self.adopt(found)
 
-    def is_stored(self, source: exp.Expr | None) -> bool:
-        return isinstance(source, exp.Table) and (bool(source.args["db"]) or source.this not in self._common_tables)
-
     def _common_table(self, table: _CommonTable) -> CompiledQuery:
         """Compiled when first named, as in Hive, and only once: into DuckDB's own `WITH`."""
         if not table.rows:

@@ -26,16 +26,18 @@ def as_number(value: Value) -> Value:
 
 
 def _operands(left: Value, right: Value) -> tuple[Value, Value, HiveType]:
+    if left.type == right.type == VOID:
+        raise unsupported("arithmetic on two bare NULLs")
     if VOID in (left.type, right.type) and (known := common_type([left.type, right.type])).is_integer:
         left, right = cast(left, known), cast(right, known)
     left, right = as_number(left), as_number(right)
     result = wider_number(left.type, right.type)
     if result.kind == "DECIMAL":
-        return exact(left), exact(right), result
+        return _exact(left), _exact(right), result
     return cast(left, result), cast(right, result), result
 
 
-def exact(value: Value) -> Value:
+def _exact(value: Value) -> Value:
     """Next to a DECIMAL, an integer literal has only the digits that it shows."""
     if value.type.is_integer and value.literal is not None:
         return constant(Decimal(value.literal), decimal(len(str(abs(value.literal)))))
@@ -79,7 +81,7 @@ def _divide(left: Value, right: Value) -> Value:
     left, right = as_number(left), as_number(right)
     if wider_number(left.type, right.type).kind != "DECIMAL":
         return Value(fill("CASE WHEN $1 <> 0 THEN $0 / $1 END", cast(left, DOUBLE), cast(right, DOUBLE)), DOUBLE)
-    left, right = exact(left), exact(right)
+    left, right = _exact(left), _exact(right)
     a, b = left.type, right.type
     scale = max(6, a.scale + b.precision + 1)
     return divide_decimals(left, right, fitted_decimal(a.precision - a.scale + b.scale + scale, scale))

@@ -46,12 +46,12 @@ CLUSTER_ONLY = frozenset(
     to_epoch_milli tumbling_window version""".split()  # noqa: SIM905
 )
 """Hive's other functions, besides the families below."""
-_CLUSTER_ONLY_FAMILIES = ("st_", "ds_", "xpath", "mask", "floor_", "udfto")
+CLUSTER_ONLY_FAMILIES = ("st_", "ds_", "xpath", "mask", "floor_", "udfto")
 
 
 def look_up(name: str) -> Function:
     if name in FUNCTIONS:
         return FUNCTIONS[name]
-    if name in CLUSTER_ONLY or name.startswith(_CLUSTER_ONLY_FAMILIES):
+    if name in CLUSTER_ONLY or name.startswith(CLUSTER_ONLY_FAMILIES):
         raise unsupported(f"the function {name}")
     raise QueryError(f"Invalid function {name}")

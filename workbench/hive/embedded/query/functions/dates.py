@@ -41,9 +41,17 @@ for _names in ("year", "month", "day, dayofmonth"):
     section.function(_names, "primitive")(partial(_part, _names.partition(",")[0], DATE))
 for _name in ("hour", "minute", "second"):
     section.function(_name, "primitive")(partial(_part, _name, TIMESTAMP))
-for _name in ("quarter", "weekofyear"):
-    section.sql(_name, "date", INT, f"CAST({_name}($0) AS INT)")
-section.sql("dayofweek", "date", INT, "CAST(dayofweek($0) + 1 AS INT)")
+
+
+def _of_week(template: str, value: Value) -> Value:
+    """These two read a number as text, which is no date."""
+    day = cast(cast(value, STRING) if value.type.is_numeric else value, DATE)
+    return Value(f"CAST({fill(template, day)} AS INT)", INT)
+
+
+section.function("weekofyear", "primitive")(partial(_of_week, "weekofyear($0)"))
+section.function("dayofweek", "primitive")(partial(_of_week, "dayofweek($0) + 1"))
+section.sql("quarter", "date", INT, "CAST(quarter($0) AS INT)")
 section.sql("to_date", "date", DATE, "$0")
 section.sql("date_add", "date int", DATE, "$0 + $1")
 section.sql("date_sub", "date int", DATE, "$0 - $1")
@@ -156,7 +164,7 @@ _TO_UTC = "timezone('UTC', timezone($1, {}))"
 # Of an hour that the clocks show twice, Java takes the first and DuckDB the second.
 _BY_EARLIER_OFFSET = f"({_TO_UTC.format('$0 - INTERVAL 1 DAY')} + INTERVAL 1 DAY)"
 
-section.function("from_utc_timestamp", "primitive string!")(partial(_shift, _FROM_UTC.format("$0")))
-section.function("to_utc_timestamp", "primitive string!")(
+section.function("from_utc_timestamp", "primitive text!")(partial(_shift, _FROM_UTC.format("$0")))
+section.function("to_utc_timestamp", "primitive text!")(
     partial(_shift, f"if({_FROM_UTC.format(_BY_EARLIER_OFFSET)} = $0, {_BY_EARLIER_OFFSET}, {_TO_UTC.format('$0')})")
 )

@@ -4,9 +4,9 @@ import hashlib
 import re
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import ROUND_HALF_UP, Decimal, localcontext
-from functools import reduce
+from functools import partial, reduce
 from operator import xor
 
 from workbench.errors import QueryError
@@ -14,20 +14,31 @@ from workbench.hive.embedded.query.casts import BITS, cast, wrap
 from workbench.hive.embedded.query.functions.table import Section
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.runtime import in_python
-from workbench.hive.embedded.query.values import Value, fill, quote
+from workbench.hive.embedded.query.values import Value, fill, quote, refuse_at_run_time
 from workbench.hive.types import BIGINT, BINARY, BOOLEAN, DATE, DOUBLE, INT, STRING, VOID
 
 section = Section("Hashes, encodings and formats")
 
 _CHARSETS = {"UTF-8", "US-ASCII", "ISO-8859-1", "UTF-16BE", "UTF-16LE"}
+_SIGNED = refuse_at_run_time("unhex of a negative number")
 _MURMUR_SEED = 104729
 _SPECIFIER = re.compile(r"%([-0,+]*)(\d{0,3})(?:\.(\d\d?))?(.?)", re.DOTALL)
 
-section.sql("md5", "text", STRING, "md5($0)")
-section.sql("sha, sha1", "bytes", STRING, "sha1($0)")
-section.function("crc32", "bytes")(in_python(BIGINT, BINARY)(zlib.crc32))
-section.sql("unbase64", "string", BINARY, "from_base64(rpad($0, CAST((length($0) + 3) // 4 * 4 AS INT), '='))")
-section.sql("unhex", "printable", BINARY, "CASE WHEN regexp_full_match($0, '[0-9a-fA-F]*') THEN unhex($0) END")
+
+def _digest(digest: Callable[[Value], Value], value: Value) -> Value:
+    return digest(value if value.type == BINARY else cast(cast(value, STRING), BINARY))
+
+
+section.function("md5", "data")(partial(_digest, lambda data: Value(f"md5({data})", STRING)))
+section.function("sha, sha1", "data")(partial(_digest, lambda data: Value(f"sha1({data})", STRING)))
+section.function("crc32", "data")(partial(_digest, in_python(BIGINT, BINARY)(zlib.crc32)))
+section.sql(
+    "unhex",
+    "printable",
+    BINARY,
+    f"CASE WHEN regexp_full_match($0, '[0-9a-fA-F]*') THEN unhex($0) WHEN $0 LIKE '-%' THEN {_SIGNED} END",
+)
+section.sql("unbase64", "printable", BINARY, "from_base64(rpad($0, CAST((length($0) + 3) // 4 * 4 AS INT), '='))")
 
 
 @section.function("base64", "primitive")
@@ -37,13 +48,10 @@ def _base64(value: Value) -> Value:
     return Value(f"base64({cast(value, BINARY)})", STRING)
 
 
-@section.function("hex", "primitive")
+@section.function("hex", "data")
 def _hex(value: Value) -> Value:
-    if value.type in (BOOLEAN, VOID):
-        raise QueryError(f"Wrong arguments: hex does not take {value.type}.")
-    return Value(
-        f"hex({cast(value, BIGINT if value.type.is_integer else BINARY if value.type == BINARY else STRING)})", STRING
-    )
+    read_as = BIGINT if value.type.is_integer else BINARY if value.type == BINARY else STRING
+    return Value(f"hex({cast(value, read_as)})", STRING)
 
 
 @section.function("sha2", "bytes int!")

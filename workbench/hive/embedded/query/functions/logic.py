@@ -8,7 +8,6 @@ from functools import partial, reduce
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.casts import BITS, cast
 from workbench.hive.embedded.query.coercion import common_type, comparison_type
-from workbench.hive.embedded.query.functions.arithmetic import exact
 from workbench.hive.embedded.query.functions.table import Section
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import Value, constant, field_name, fill
@@ -78,6 +77,8 @@ def _in(value: Value, *choices: Value) -> Value:
         left, right = comparable(subject, choice)
         by_subject.setdefault(left.sql, []).append(right.sql)
     tests = [f"{left} IN ({', '.join(rights)})" for left, rights in by_subject.items()]
+    if not value.is_column:  # DuckDB would copy the expression for each choice
+        tests.append("FALSE AND $0 IS NULL")
     return Value(fill(" OR ".join(tests) or "FALSE", value), BOOLEAN)
 
 
@@ -118,12 +119,6 @@ def unify(*values: Value) -> list[Value]:
     return [cast(value, shared) for value in values]
 
 
-def _outcomes(*values: Value) -> list[Value]:
-    """Among DECIMAL outcomes, an integer literal has only the digits that it shows."""
-    has_decimal = common_type(value.type for value in values).kind == "DECIMAL"
-    return unify(*(exact(value) if has_decimal and value.type.is_integer else value for value in values))
-
-
 def _choose(tests: Sequence[Value], outcomes: Sequence[Value]) -> Value:
     branches = (f"WHEN {test} THEN {outcome}" for test, outcome in zip(tests, outcomes, strict=False))
     return Value(f"(CASE {' '.join(branches)} ELSE {outcomes[-1]} END)", outcomes[-1].type)
@@ -136,12 +131,12 @@ def _case(*values: Value) -> Value:
     for test in values[:-1:2]:
         if test.type != BOOLEAN:
             raise QueryError(f"Argument type mismatch: WHEN needs a BOOLEAN, not {test.type}.")
-    return _choose(values[:-1:2], _outcomes(*values[1::2], values[-1]))
+    return _choose(values[:-1:2], unify(*values[1::2], values[-1]))
 
 
 @conditionals.function("case value", "any any any any any*")
 def _case_value(value: Value, *branches: Value) -> Value:
-    choices, outcomes = list(branches[:-1:2]), _outcomes(*branches[1::2], branches[-1])
+    choices, outcomes = list(branches[:-1:2]), unify(*branches[1::2], branches[-1])
     common_type(choice.type for choice in (value, *choices))
     for index, choice in enumerate(choices):
         if choice.literal is not None and value.type != VOID:
@@ -155,13 +150,13 @@ def _case_value(value: Value, *branches: Value) -> Value:
 
 @conditionals.function("coalesce, nvl", "any any*")
 def _coalesce(*values: Value) -> Value:
-    outcomes = _outcomes(*values)
+    outcomes = unify(*values)
     return Value(f"coalesce({', '.join(map(str, outcomes))})", outcomes[0].type)
 
 
 @conditionals.function("nullif", "primitive primitive")
 def _nullif(left: Value, right: Value) -> Value:
-    if VOID not in (left.type, right.type) and _family(left.type) != _family(right.type):
+    if right.type != VOID and _family(left.type) != _family(right.type):
         raise QueryError(f"Argument type mismatch: nullif cannot compare {left.type} with {right.type}.")
     equal = compare("=", Value("$0", left.type), Value("$1", right.type))
     return Value(fill(f"CASE WHEN {equal} THEN NULL ELSE $0 END", left, right), left.type)
@@ -172,10 +167,12 @@ def _family(primitive: HiveType) -> tuple[bool, ...]:
 
 
 def _extreme(function: str, *values: Value) -> Value:
-    compared = comparable(*values)
-    slots = [f"${index}" for index in range(len(values))]
-    known = " AND ".join(f"{slot} IS NOT NULL" for slot in slots)
-    return Value(fill(f"CASE WHEN {known} THEN {function}({', '.join(slots)}) END", *compared), compared[0].type)
+    slots = [Value(f"${index}", value.type) for index, value in enumerate(values)]
+    compared = comparable(*slots)
+    # Text that does not convert makes the answer NULL, unless it comes first.
+    known = " AND ".join(f"{value} IS NOT NULL" for value in (slots[0], *compared[1:]))
+    template = f"CASE WHEN {known} THEN {function}({', '.join(map(str, compared))}) END"
+    return Value(fill(template, *values), compared[0].type)
 
 
 conditionals.function("greatest", "primitive primitive primitive*")(partial(_extreme, "greatest"))

@@ -139,13 +139,13 @@ def _truncated(number: float, places: int) -> float:
     return float(Decimal(number).quantize(Decimal(1).scaleb(-places), ROUND_DOWN, _ALL_DIGITS)) + 0.0
 
 
-@section.function("width_bucket", "double double double int")
-def _width_bucket(*values: Value) -> Value:
+@section.function("width_bucket", "numeric numeric numeric numeric")
+def _width_bucket(value: Value, low: Value, high: Value, buckets: Value) -> Value:
     invalid = reject_at_run_time("width_bucket needs different bounds and at least one bucket.")
     bucket = "least(greatest(floor($3 * ($0 - $1) / ($2 - $1)) + 1, 0), $3 + 1)"
     known = "$0 + $1 + $2 + $3 IS NOT NULL"
     template = f"CASE WHEN {known} THEN CAST(if($3 <= 0 OR $1 = $2, {invalid}, {bucket}) AS INT) END"
-    return Value(fill(template, *values), INT)
+    return Value(fill(template, value, low, high, cast(buckets, INT)), INT)
 
 
 @section.function("conv", "printable int int")
@@ -170,9 +170,9 @@ def _conv(text: str, from_base: int, to_base: int) -> str | None:
 
 @section.function("format_number", "number primitive!")
 def _format_number(value: Value, layout: Value) -> Value:
-    if value.type.is_text:
-        raise QueryError("Argument type mismatch: format_number takes a number, not a string.")
-    if layout.type.is_integer:
+    if value.type.is_text or value.type.kind in ("TINYINT", "SMALLINT") or layout.type not in (INT, STRING):
+        raise QueryError("Argument type mismatch: format_number takes an INT or wider number, and an INT or a pattern.")
+    if layout.type == INT:
         if layout.literal < 0:
             raise QueryError("Argument 2 of format_number must be >= 0.")
         layout = constant("#,##0." + "0" * min(layout.literal, 340) if layout.literal else "#,##0")

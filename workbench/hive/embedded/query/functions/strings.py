@@ -35,7 +35,7 @@ section.sql(
 section.sql(
     "ascii", "printable", INT, "CASE WHEN $0 = '' THEN 0 ELSE xor(('0x' || left(hex($0), 2))::INT, 128) - 128 END"
 )
-section.sql("quote", "string", STRING, r"'''' || replace($0, '''', '\''') || ''''")
+section.sql("quote", "text", STRING, r"'''' || replace($0, '''', '\''') || ''''")
 section.sql("uuid", "", STRING, "CASE WHEN random() < 2 THEN CAST(uuid() AS VARCHAR) END")
 
 
@@ -49,7 +49,7 @@ def _replace(text: Value, old: Value, new: Value) -> Value:
 @section.function("chr", "number")
 def _chr(code: Value) -> Value:
     short = cast(code if code.type.is_integer else cast(code, DOUBLE), SMALLINT)
-    return Value(fill("CASE WHEN $0 < 0 THEN '' ELSE chr($0 % 256) END", short), STRING)
+    return Value(fill("CASE WHEN $0 < 0 OR $1 < 0 THEN '' ELSE chr($0 % 256) END", short, cast(code, DOUBLE)), STRING)
 
 
 def _length(of_text: str, value: Value) -> Value:

@@ -31,7 +31,9 @@ PARAMETERS = {
     ),
     "string": Parameter("a STRING, VARCHAR or CHAR", lambda t: t.is_text, STRING),
     "bytes": Parameter("a string or BINARY", lambda t: t.is_text or t == BINARY, BINARY),
+    "data": Parameter("BINARY or anything printable", lambda t: not t.is_nested and t != BOOLEAN),
     "number": Parameter("a number, or a string that holds one", lambda t: t.is_numeric or t.is_text),
+    "numeric": Parameter("a number of any type, as a DOUBLE", lambda t: t.is_numeric, DOUBLE),
     "double": Parameter("a number or string, as a DOUBLE", lambda t: t.is_numeric or t.is_text, DOUBLE),
     "integer": Parameter("any integer type", lambda t: t.is_integer),
     "int": Parameter("a TINYINT, SMALLINT or INT", lambda t: t.is_integer and t != BIGINT, INT),
@@ -43,6 +45,14 @@ PARAMETERS = {
     "array": Parameter("an ARRAY", lambda t: t.kind == "ARRAY"),
     "map": Parameter("a MAP", lambda t: t.kind == "MAP"),
 }
+
+
+_NO_BARE_NULL = frozenset(
+    """abs avg bround date_add date_format date_sub datediff encode initcap lpad mid months_between negative regexp
+    regexp_extract rlike round rpad sha2 shiftleft shiftright shiftrightunsigned sign split str_to_map substr substring
+    substring_index sum""".split()  # noqa: SIM905
+)
+"""Hive rejects a NULL of no type in these, or makes an odd type of it."""
 
 
 class Fold(Protocol):
@@ -70,7 +80,11 @@ class Function:
         for index, argument in enumerate(arguments):
             word = declared[min(index, len(declared) - 1)]
             parameter = PARAMETERS[word.rstrip("!?*")]
-            if not parameter.accepts(argument.type) and (argument.type != VOID or word.startswith(("array", "map"))):
+            if argument.type == VOID and (self.name in _NO_BARE_NULL or word.startswith(("array", "map"))):
+                raise unsupported(f"a bare NULL as an argument of {self.name}; CAST it to a type")
+            if argument.type == TIMESTAMP and self.kind == "aggregate" and not parameter.accepts(TIMESTAMP):
+                raise unsupported(f"{self.name} of a timestamp; there is unix_timestamp")
+            if argument.type != VOID and not parameter.accepts(argument.type):
                 raise QueryError(
                     f"Argument type mismatch: argument {index + 1} of {self.name} must be {parameter.meaning}, "
                     f"not {argument.type}."
