@@ -55,7 +55,8 @@ def _write_files(folder: Path, rows: int) -> duckdb.DuckDBPyConnection:
     peer = duckdb.connect()
     contents = {
         "ratings": f"""
-            SELECT hash(i, 1) % {rows // 140}, hash(i, 2) % 10000, (hash(i, 3) % 10 + 1) / 2, 900000000 + hash(i) % 1e9::INT
+            SELECT hash(i, 1) % {rows // 140}, hash(i, 2) % 10000, (hash(i, 3) % 10 + 1) / 2,
+                   900000000 + hash(i) % 600000000
             FROM range({rows}) t(i)""",
         "movies": "SELECT i, 'Film ' || i, 'Genre ' || i % 19 FROM range(10000) t(i)",
     }

@@ -12,6 +12,7 @@ from workbench.hive.embedded.formats.base import Projection
 from workbench.hive.embedded.model import Table, View
 from workbench.hive.embedded.query.compiler import compile_query
 from workbench.hive.embedded.query.context import CompiledQuery, Transform
+from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import duckdb_type
 from workbench.hive.embedded.snapshot import columns_of
 from workbench.hive.embedded.state import State
@@ -19,6 +20,8 @@ from workbench.hive.types import Column, HiveType
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+_SEES_BYTES = re.compile(r"\b(hex|base64|md5|sha[12]?|crc32|hash|ascii|octet_length|encode)\s*\(|\bbinary\b", re.I)
 
 
 @dataclass
@@ -36,9 +39,14 @@ class Scope:
     known: dict[str, CompiledQuery] = field(default_factory=dict)
     """The rows of each `database.name` met so far: a statement sees one state of a table, however often it names it."""
     used: list[Table] = field(default_factory=list)
+    lossy: list[Table] = field(default_factory=list)
+    """Those whose files are not all UTF-8."""
 
     def compile(self, text: str, into: Sequence[HiveType] | None = None) -> CompiledQuery:
-        return compile_query(text, self, into)
+        rows = compile_query(text, self, into)
+        if self.lossy and _SEES_BYTES.search(text):
+            raise lossy_refusal("the bytes of", self.lossy[0])
+        return rows
 
     @property
     def connection(self) -> DuckDBPyConnection:
@@ -74,7 +82,12 @@ class Scope:
         self.used.append(table)
         if table.view:
             return self._expand(table, table.view)
-        return scanner.rows(snapshot, at_least=self.enough_rows) if snapshot else _no_rows(columns_of(table))
+        if snapshot is None:
+            return _no_rows(columns_of(table))
+        rows = scanner.rows(snapshot, at_least=self.enough_rows)
+        if snapshot.is_lossy:
+            self.lossy.append(table)
+        return rows
 
     def _expand(self, table: Table, view: View) -> CompiledQuery:
         inner = replace(
@@ -95,6 +108,11 @@ class Scope:
         return CompiledQuery(
             rows.sql, [Column(f.name, c.type) for f, c in zip(table.fields, rows.columns, strict=True)]
         )
+
+
+def lossy_refusal(what: str, table: Table) -> UnsupportedError:
+    advice = f"ALTER TABLE {table} SET SERDEPROPERTIES ('serialization.encoding'='ISO-8859-1') reads Latin-1"
+    return unsupported(f"{what} {table}, whose files are not all UTF-8 ({advice})")
 
 
 def project(rows: CompiledQuery, values: Sequence[str], columns: Sequence[Column]) -> CompiledQuery:

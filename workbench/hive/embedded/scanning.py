@@ -99,7 +99,7 @@ class Scanner:
             self._duck.run(f"DROP TABLE IF EXISTS {snapshot.stored}")
 
     def _store(self, snapshot: Snapshot, pieces: Iterable[Decoded]) -> str:
-        """Fill its DuckDB table, and give the query over that. Like pieces go in together, as each INSERT has a cost."""
+        """Fill its DuckDB table, and give the query over that. Each INSERT has a cost, so like pieces share one."""
         definitions = ", ".join(f"c{at} {duckdb_type(column.type)}" for at, column in enumerate(snapshot.columns))
         self._duck.run(f"CREATE OR REPLACE TABLE {snapshot.stored} ({definitions})")
         for group in _grouped(pieces):

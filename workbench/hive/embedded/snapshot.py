@@ -44,6 +44,7 @@ class Snapshot:
     stored: str
     """The name of the DuckDB table for its decoded rows."""
     rows: CompiledQuery | None = None
+    is_lossy: bool = False
     surveyed: dict[DataFile, DirectScan | None] = field(default_factory=dict)
 
     @cached_property
@@ -86,7 +87,8 @@ class Snapshot:
             file = self.files[index]
             partition, reader = self.partitions[file.partition], self._format(file.partition)
             with _reading(file.path):
-                for rows, columns in reader.decode(self.link(index)):
+                for rows, columns, is_lossy in reader.decode(self.link(index)):
+                    self.is_lossy |= is_lossy
                     for key, value in zip(keys, partition.values, strict=True):
                         rows = rows.append_column(key, pa.repeat(one_value(value.encode(), pa.string())[0], len(rows)))
                     if (layout := (columns, id(partition.storage))) not in completed:

@@ -11,6 +11,7 @@ from typing import Any
 import fastavro
 import pyarrow as pa
 
+from workbench.errors import QueryError
 from workbench.hive import types
 from workbench.hive.embedded.formats.base import Decoded
 from workbench.hive.embedded.formats.columnar import ROWS_AT_A_TIME, SelfDescribing
@@ -40,7 +41,12 @@ class Avro(SelfDescribing):
     def decode(self, file: Path) -> Iterator[Decoded]:
         with file.open("rb") as stream:
             reader = fastavro.reader(stream)
-            record = _hive_type(reader.writer_schema).to_arrow()
+            found = _hive_type(reader.writer_schema)
+            record = found.to_arrow()
+            declared = dict(self.columns)
+            for name, kind in found.fields:
+                if kind.is_numeric and name in declared and declared[name].is_text:
+                    raise QueryError(f"Avro found {kind} in the column {name}, expecting {declared[name]}.")
             select = self._select(pa.schema(record))
             while rows := list(itertools.islice(reader, ROWS_AT_A_TIME)):
                 yield Decoded(

@@ -30,6 +30,8 @@ class Decoded(NamedTuple):
 
     rows: pa.Table
     columns: Projection
+    is_lossy: bool = False
+    """It held bytes that are not UTF-8, which have become U+FFFD. Hive keeps those until it shows them."""
 
 
 class DirectScan(NamedTuple):

@@ -56,12 +56,13 @@ class LineFormat(Format):
         to_skip = self.header_lines
         held_back = None
         for block in _blocks(file):
-            lines = _split(block, self.encoding)
+            text = block if block.isascii() else block.decode(self.encoding, "replace").encode()
+            lines = _split(text)
             lines, to_skip = lines[to_skip:], max(0, to_skip - len(lines))
             if self.footer_lines:
                 lines = lines if held_back is None else pa.concat_arrays([held_back, lines])
                 lines, held_back = lines[: -self.footer_lines], lines[-self.footer_lines :]
-            yield self.parse(lines)
+            yield self.parse(lines)._replace(is_lossy=self.encoding == "utf-8" and text != block)
 
     def write(self, batches: Iterable[pa.RecordBatch], file: Path) -> None:
         compressor = _COMPRESSORS[file.suffix]() if file.suffix in _COMPRESSORS else None
@@ -81,11 +82,9 @@ class LineFormat(Format):
         return int(text)
 
 
-def _split(block: bytes, encoding: str) -> pa.Array:
+def _split(block: bytes) -> pa.Array:
     if b"\r" in block:
         block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if not block.isascii():
-        block = block.decode(encoding, "replace").encode()
     return pc.split_pattern(one_value(block.removesuffix(b"\n"), pa.string()), "\n").values
 
 

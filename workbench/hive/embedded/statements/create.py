@@ -178,7 +178,9 @@ def _select_into(state: State, table: Table, text: str, key_names: Sequence[str]
     keys = tuple(fields[places[name]] for name in key_names)
     table = replace(table, storage=replace(table.storage, fields=data), partition_keys=keys)
     check_definition(table)
-    rows = project(rows, [f"c{places[field.name]}" for field in table.fields], [])
+    rows = project(
+        rows, [f"c{places[field.name]}" for field in table.fields], [Column(f.name, f.type) for f in table.fields]
+    )
     return table, stage(state, rows, registry.format_of(table.storage, table.properties), [key.type for key in keys])
 
 

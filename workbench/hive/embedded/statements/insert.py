@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.compiling import Scope, project
+from workbench.hive.embedded.compiling import Scope, lossy_refusal, project
 from workbench.hive.embedded.formats import registry
 from workbench.hive.embedded.model import Field, Storage, Table
 from workbench.hive.embedded.query.casts import convert
@@ -130,6 +130,8 @@ def stage_rows(scope: Scope, target: TableTarget, text: str) -> Staged:
             f"Cannot insert into {table} because column number/types are different: it takes {len(given)} columns "
             f"({', '.join(given)}), but the query has {len(rows.columns)}."
         )
+    if target.overwrite and table in scope.lossy:
+        raise lossy_refusal("rewriting", table)
     places = {name: f"c{at}" for at, name in enumerate(given)}
     values = [_checked(places.get(f.name) or _default(scope, f, columns[f.name]), f) for f in fields]
     rows = project(rows, values, [columns[field.name] for field in fields])
