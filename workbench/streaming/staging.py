@@ -33,22 +33,28 @@ def stage(job: Job, fs: FileSystem, python: str, folder: Path) -> Job:
         for name, command in job.stages.items()
         if not is_built_in(name, command)
     }
-    env = dict(job.env)
-    if job.shipped and "." not in env.get("PYTHONPATH", "").split(":"):
-        env["PYTHONPATH"] = ":".join(filter(None, [env.get("PYTHONPATH"), "."]))
-    sets_path = any(re.match(r"mapred(uce)?\.\w+\.env", key) and "PATH" in key + job.conf[key] for key in job.conf)
-    if os.path.isabs(python) and not sets_path:  # For a `python` inside a shell command.
-        env.setdefault("PATH", f"{os.path.dirname(python)}:{scripts.SYSTEM_PATH}:.")
     return replace(
         job,
         mapper=commands.get("mapper", job.mapper),
         combiner=commands.get("combiner", job.combiner),
         reducer=commands.get("reducer", job.reducer),
         shipped=files.staged(),
-        env=env,
+        env=_task_env(job, list(commands.values()), python),
         partitioner=classes.full_name(job.partitioner),
         input_format=classes.full_name(job.input_format),
     )
+
+
+def _task_env(job: Job, commands: list[str], python: str) -> dict[str, str]:
+    env = dict(job.env)
+    if job.shipped and "." not in env.get("PYTHONPATH", "").split(":"):
+        env["PYTHONPATH"] = ":".join(filter(None, [env.get("PYTHONPATH"), "."]))
+    others = [command for command in commands if split_command(command)[0] != python]
+    may_start_python = any(job.shipped or "python" in command for command in others)
+    sets_path = any(re.match(r"mapred(uce)?\.\w+\.env", key) and "PATH" in key + job.conf[key] for key in job.conf)
+    if may_start_python and os.path.isabs(python) and not sets_path:
+        env.setdefault("PATH", f"{os.path.dirname(python)}:{scripts.SYSTEM_PATH}:.")
+    return env
 
 
 def _located(python: str) -> str:

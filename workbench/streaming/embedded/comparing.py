@@ -10,6 +10,7 @@ import numpy as np
 
 from workbench.streaming.embedded.buffers import WORD, Bytes, Mask, Positions, Spans, Strings, Words, words_around
 from workbench.streaming.embedded.keyfields import KeyFields, KeySpec
+from workbench.streaming.embedded.sorting import sort_keys
 
 Column = Strings | Words
 
@@ -34,7 +35,7 @@ class KeyFieldComparator:
         columns: list[Column] = []
         for spec in self.specs:
             field, present = fields.select(spec)
-            pieces = _number(field, present) if spec.numeric else _text(field, present)
+            pieces = _number(field, present, self.separator) if spec.numeric else _text(field, present)
             columns += map(_inverted, pieces) if spec.reverse else pieces
         if all(isinstance(column, np.ndarray) for column in columns):
             return _strings(np.stack(cast(list[Words], columns), axis=1)).spans
@@ -49,20 +50,29 @@ def _text(field: Spans, present: Mask) -> list[Column]:
     return [text, Strings.from_rows(present)]
 
 
-def _number(field: Spans, present: Mask) -> list[Column]:
+def _number(field: Spans, present: Mask, separator: bytes) -> list[Column]:
     """One word for the sign, the whole part and what follows it; then any overlong whole part, and the fraction.
 
     Hadoop parses no number. It skips zeros, compares digits up to the first other character, and settles
     a draw by that character, or by the field's first if there is none: `01 < 1`, `1e3 < 2` and `0 < abc < 1`.
     """
-    first = field.data.take(field.starts, mode="clip")
-    lead = np.where(first - _ZERO > 9, first, np.minimum(first, _ONE))
     whole, only_digits = _whole_numbers(field)
-    if only_digits and present.all():
-        return [_head(whole, _tail(lead))]
+    if only_digits and field.lengths.all():
+        return [_head(whole, _tail(_lead(field.data.take(field.starts))))]
+    # The general rule is slower, and such fields (half stars, prices) mostly repeat.
+    order, heads = sort_keys(field)
+    distinct = np.empty_like(order)
+    distinct[order] = np.cumsum(heads) - 1
+    head, pieces = _any_numbers(field.take(order[heads]), separator)
+    return [head.take(distinct) * present, *(piece.take(distinct) for piece in pieces)]
 
-    text = field.packed()
+
+def _any_numbers(text: Strings, separator: bytes) -> tuple[Words, list[Strings]]:
     data, starts, ends = text.data, text.offsets[:-1], text.offsets[1:]
+    # For an empty field Hadoop looks at the separator after it.
+    terminated = np.append(text.contents, np.frombuffer(separator, np.uint8))
+    first = terminated.take(np.where(starts < ends, starts, -1))
+    lead = _lead(first)
     others = np.flatnonzero(text.contents - _ZERO > 9)
     negative = (first == _MINUS) & (starts < ends)
     digit_starts = _after_zeros(data, starts + negative, ends)
@@ -71,7 +81,7 @@ def _number(field: Spans, present: Mask) -> list[Column]:
     whole = np.where(overlong, (digits.lengths + _LONG).view(np.uint64), _whole_numbers(digits)[0])
 
     followed = digits.ends < ends
-    follower = np.where(followed, np.append(data, lead[0]).take(digits.ends), lead)
+    follower = np.where(followed, terminated.take(digits.ends), lead)
     pointed = followed & (follower == _POINT)
     follower[pointed] = np.where(first == _POINT, np.uint8(_ZERO), lead)[pointed]
     fraction = _fraction(Spans(data, np.where(pointed, digits.ends + 1, ends), ends), others)
@@ -85,10 +95,15 @@ def _number(field: Spans, present: Mask) -> list[Column]:
     if overlong.any():
         pieces.append(Spans(data, np.where(overlong, digits.starts, digits.ends), digits.ends).packed())
     if fractional.any():
-        pieces += [fraction, Strings(np.zeros(len(field), np.uint8), np.append(0, np.cumsum(fractional)))]
+        pieces += [fraction, Strings(np.zeros(len(text), np.uint8), np.append(0, np.cumsum(fractional)))]
     if negative.any():
         pieces = [_inverted_rows(piece, negative) for piece in pieces]
-    return [np.where(negative, ~head, head) * present, *pieces]
+    return np.where(negative, ~head, head), pieces
+
+
+def _lead(first: Bytes) -> Bytes:
+    """Equal numbers differ in their first digit only if one has a leading zero, so 2 to 9 may as well be 1."""
+    return np.where(first - _ZERO > 9, first, np.minimum(first, _ONE))
 
 
 def _head(whole: Words, tail: Bytes) -> Words:
