@@ -108,6 +108,15 @@ def test_a_side_file_may_be_in_the_file_system(local, sample):
     assert job.head() == ["2\t"]
 
 
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+@pytest.mark.parametrize("script", [WORDS, '#!/bin/sh\nfor word in $(cat); do\n  echo "$word\t1"\ndone\n'])
+def test_scripts_as_editors_save_them(local, sample, script, line_end):
+    saved = script.replace("\n", line_end)
+    assert output_of(local.stream(write("words", saved.encode("utf-8-sig")), "reducer.py", input=sample)) == COUNTS
+    with pytest.raises(UsageError, match="saved as UTF-16"):
+        local.stream(write("words", saved.encode("utf-16")), input=sample)
+
+
 def test_a_script_may_have_any_name(local, sample):
     assert output_of(local.stream(write("-$a,\"b'.py", WORDS), "reducer.py", input=sample)) == COUNTS
 

@@ -29,7 +29,7 @@ def is_text(content: bytes) -> bool:
 
 
 def with_unix_text(content: bytes) -> bytes:
-    return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n" if b"\n" in content else b"\r", b"\n")
 
 
 def interpreter_for(name: str, content: bytes) -> list[str]:

@@ -4,6 +4,7 @@ Scripts start under the right interpreter, shipped modules can be imported, and 
 fails on (CRLF, a BOM, no shebang, a local path in the command) are mended without touching the user's files.
 """
 
+import codecs
 import os
 import posixpath
 import re
@@ -69,6 +70,8 @@ def _staged_command(stage_name: str, command: str, files: "_ShippedFiles", pytho
     words = [files.task_path(word) if at == position else word for at, word in enumerate(words)]
     if position is not None and (content := files.read(words[position])) is not None:
         script = words[position]
+        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise UsageError(f"The {stage_name} {script} is saved as UTF-16, which no interpreter reads. Use UTF-8.")
         if position == 0:
             words = scripts.interpreter_for(script, content) + words
         # Python reads CRLF and a BOM by itself.

@@ -19,12 +19,12 @@ from workbench.storage.filesystem import FileSystem
 from workbench.streaming import classes, properties
 from workbench.streaming.embedded.mapping import MapTask
 from workbench.streaming.embedded.plan import Plan
-from workbench.streaming.embedded.process import Gauge, Task
 from workbench.streaming.embedded.reading import UnreadableInput, splits_by_lines
 from workbench.streaming.embedded.reducing import ReduceTask
 from workbench.streaming.embedded.reporter import Counts, Reporter, TooManyCounters, check_counters
 from workbench.streaming.embedded.scheduling import run_tasks
 from workbench.streaming.embedded.shuffle import Shuffle
+from workbench.streaming.embedded.task import Gauge, Task
 from workbench.streaming.embedded.workspace import Workspace, env_settings, property_env
 from workbench.streaming.engine import TASK_COUNTERS, Outcome, TaskFailure, TaskReport
 from workbench.streaming.guardian import temporary_folder
@@ -114,10 +114,9 @@ class _JobRun:
         split = self._splits[number]
         task = self._task("map", number, gauge, split)
         mapping = MapTask(self._plan, task, number, split, self._fs.local_path(split.path))
-        work = (
-            partial(mapping.send, self._shuffle) if self._plan.reducers else partial(mapping.write, self._part(number))
-        )
-        return _attempt(task, "map", work, mapping.counts)
+        if self._plan.reducers:
+            return _attempt(task, "map", partial(mapping.send, self._shuffle), mapping.counts)
+        return _attempt(task, "map", partial(mapping.write, self._part(number)), mapping.counts)
 
     def reduce(self, number: int, gauge: Gauge) -> _Finished:
         task = self._task("reduce", number, gauge)

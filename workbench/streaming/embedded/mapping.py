@@ -10,7 +10,7 @@ from workbench.streaming.embedded.buffers import Positions, Spans, Strings, deci
 from workbench.streaming.embedded.output import write_part
 from workbench.streaming.embedded.pipes import Chunk
 from workbench.streaming.embedded.plan import Plan
-from workbench.streaming.embedded.process import Command, Task
+from workbench.streaming.embedded.process import Command
 from workbench.streaming.embedded.reading import Block, read_blocks, record_spans
 from workbench.streaming.embedded.records import (
     Layout,
@@ -22,6 +22,7 @@ from workbench.streaming.embedded.records import (
 )
 from workbench.streaming.embedded.runs import Groups, as_printed
 from workbench.streaming.embedded.shuffle import Shuffle
+from workbench.streaming.embedded.task import Task
 from workbench.streaming.splits import Split
 
 COMBINE_BYTES = 80 * MIB

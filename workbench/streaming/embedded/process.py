@@ -1,13 +1,10 @@
-"""One task, and the commands that it runs."""
+"""Running a task's command: feeding it, reading it, and judging how it ended."""
 
 import select
 import subprocess
-import threading
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
-from pathlib import Path
 from shutil import which
 
 from workbench import limits
@@ -15,8 +12,8 @@ from workbench.errors import LimitError
 from workbench.streaming.commands import split_command
 from workbench.streaming.embedded.pipes import POLL_MILLISECONDS, Chunk, Feeder, Pipe
 from workbench.streaming.embedded.records import whole_lines, with_line_feeds
-from workbench.streaming.embedded.reporter import Reporter
-from workbench.streaming.engine import Stage, TaskFailure
+from workbench.streaming.embedded.task import Gauge, Task
+from workbench.streaming.engine import Stage
 from workbench.streaming.guardian import process_group
 
 BLOCK_BYTES = 2 * limits.MIB
@@ -24,57 +21,6 @@ BLOCK_BYTES = 2 * limits.MIB
 
 _HADOOP_BUFFER = 128 * 1024
 _HADOOP_PIPE = 64 * 1024
-
-
-class Cancelled(Exception):
-    """Another task failed, or the user interrupted."""
-
-
-@dataclass
-class Gauge:
-    """How far a task is. A pipe can take a whole split at once, so what the command has read counts too."""
-
-    supplied: float = 0
-    """The share of the task's input that has been made ready."""
-    consumed: float = 1
-    """The share of that which the command has read."""
-
-    def supply(self, share: float) -> None:
-        self.supplied = share
-
-    @property
-    def fraction(self) -> float:
-        return min(self.supplied * self.consumed, 0.99)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Task:
-    id: str
-    input_file: str | None
-    folder: Path
-    env: Mapping[str, str]
-    search_path: str
-    """Where a command's first word is looked up. `-cmdenv PATH` doesn't change that."""
-    reporter: Reporter
-    cancelled: threading.Event
-    gauge: Gauge = field(default_factory=Gauge)
-    timeout: float = 0
-    """Seconds without input, output or a report after which the task fails; 0 for no limit."""
-    check_exit_code: bool = True
-
-    def failure(self, stage: Stage, diagnostics: str, exit_code: int | None = None) -> TaskFailure:
-        return TaskFailure(
-            stage=stage,
-            task=self.id,
-            input_file=self.input_file,
-            stderr=self.reporter.log,
-            exit_code=exit_code,
-            diagnostics=diagnostics,
-        )
-
-    def check_cancelled(self) -> None:
-        if self.cancelled.is_set():
-            raise Cancelled
 
 
 class Command:

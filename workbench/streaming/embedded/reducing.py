@@ -12,10 +12,11 @@ from workbench.streaming.embedded.aggregate import BadAggregate, aggregate
 from workbench.streaming.embedded.output import write_part
 from workbench.streaming.embedded.pipes import Chunk
 from workbench.streaming.embedded.plan import Plan
-from workbench.streaming.embedded.process import Command, Task
+from workbench.streaming.embedded.process import Command
 from workbench.streaming.embedded.records import count_lines, rewrite
 from workbench.streaming.embedded.runs import Sorted
 from workbench.streaming.embedded.shuffle import Shuffle
+from workbench.streaming.embedded.task import Task
 
 _AGGREGATES_PER_WRITE = 4096
 

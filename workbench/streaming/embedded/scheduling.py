@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from workbench.progress import Advance
-from workbench.streaming.embedded.process import Gauge
+from workbench.streaming.embedded.task import Gauge
 
 Result = TypeVar("Result")
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from workbench.storage.filesystem import FileSystem
 from workbench.streaming.diagnosis import diagnose
-from workbench.streaming.embedded.process import BLOCK_BYTES, Command, Task
+from workbench.streaming.embedded.process import BLOCK_BYTES, Command
 from workbench.streaming.embedded.reporter import Reporter
+from workbench.streaming.embedded.task import Task
 from workbench.streaming.embedded.workspace import Workspace
 from workbench.streaming.engine import TaskFailure
 from workbench.streaming.guardian import temporary_folder
