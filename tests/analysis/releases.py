@@ -62,4 +62,4 @@ def split_genres(column):
 
 
 def dated(movies):
-    return movies.assign(year=movies.title.str.extract(r".*\((\d{4})\)")[0].astype(float))
+    return movies.assign(year=movies.title.str.extract(r".*\((\d{4})[–\d]*\)")[0].astype(float))

@@ -245,6 +245,13 @@ def test_a_file_put_in_the_folder_during_the_run_survives(report, tmp_path):
     assert contents(tmp_path / "out") == {"mine.txt": b""}
 
 
+def test_notes_beside_a_failed_run_survive_the_next_failure(report, tmp_path):
+    (tmp_path / "out.failed").mkdir()
+    (tmp_path / "out.failed" / "notes.txt").write_text("mine")
+    assert report(write_notebook(tmp_path / "a.ipynb", "1 / 0")).page == tmp_path / "out.failed-2" / "partial.html"
+    assert contents(tmp_path / "out.failed") == {"notes.txt": b"mine"}
+
+
 def test_secrets_reach_the_notebook_and_no_file(report, tmp_path):
     declared = "db_password = ''\npin_token = ''\nurl = ''\ntop_n = 1"
     cells = ["print(db_password, url, len(pin_token))", "raise ValueError(db_password)"]

@@ -1,5 +1,6 @@
 """The folders that runs leave. Only a folder that holds nothing but one of our runs is ever replaced or removed."""
 
+import itertools
 import json
 import os
 from collections.abc import Iterator
@@ -19,7 +20,10 @@ LEFT_BY_VIEWERS = (".DS_Store", "Thumbs.db", ".ipynb_checkpoints")
 
 
 def failure_folder(folder: Path) -> Path:
-    return folder.with_name(f"{folder.name}.failed")
+    """Where a failed run goes: in place of the last one, unless someone has put a file of their own there."""
+    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    candidates = (folder.with_name(f"{folder.name}.failed{suffix}") for suffix in suffixes)
+    return next(path for path in candidates if not (path.is_file() or path.is_symlink() or stranger_in(path)))
 
 
 def files_in(folder: Path) -> list[str]:
@@ -47,6 +51,16 @@ def write_text(path: Path, text: str) -> None:
 
 def stranger_in(folder: Path) -> str | None:
     """The name of something in `folder` that the run there, if any, did not write."""
+    try:
+        identity = folder.stat().st_ino
+        stranger = _first_unlisted(folder)
+        swapped = folder.stat().st_ino != identity  # By a run beside this one, while we looked.
+    except FileNotFoundError:
+        return None
+    return stranger_in(folder) if swapped else stranger
+
+
+def _first_unlisted(folder: Path) -> str | None:
     ours = read_json(folder / RUN_FILE).get("files")
     ours = ours if isinstance(ours, list) else []
     top_level = {*(str(name).partition("/")[0] for name in ours), *LEFT_BY_VIEWERS}
@@ -55,9 +69,7 @@ def stranger_in(folder: Path) -> str | None:
 
 
 def check_replaceable(folder: Path) -> None:
-    if not folder.exists():
-        return
-    if not folder.is_dir():
+    if folder.is_file():
         raise ReportError(f"{folder} is a file, and a report needs a folder. Give --out another name.")
     example = f"Give --out a folder of its own, such as {folder / 'report'}."
     if stranger := stranger_in(folder):
@@ -78,7 +90,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def discard(folder: Path) -> None:
-    with _swapper() as swapper:
+    with _swapper() as swapper, suppress(FileNotFoundError):
         swapper.discard(str(folder))
 
 

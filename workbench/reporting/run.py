@@ -40,8 +40,12 @@ class Outcome:
     error: str = ""
 
 
-class _CellFailed(ReportError):
-    """The partial run has been kept."""
+class _NotPublished(ReportError):
+    """Raised to keep the run's folder from being replaced. The partial run is in `kept`."""
+
+    def __init__(self, message: str, kept: Path) -> None:
+        super().__init__(message)
+        self.kept = kept
 
 
 def run_all(runs: Sequence[Run], jobs: int, finished: Callable[[Outcome], None]) -> None:
@@ -69,8 +73,8 @@ def _attempt(run: Run, stop: threading.Event) -> Outcome:
     try:
         _make_report(run, stop)
         page, problem = run.folder / PAGE, ""
-    except _CellFailed as error:
-        page, problem = folders.failure_folder(run.folder) / FAILURE_PAGE, str(error)
+    except _NotPublished as error:
+        page, problem = error.kept / (PAGE if (error.kept / PAGE).exists() else FAILURE_PAGE), str(error)
     except (WorkbenchError, OSError) as error:
         page, problem = None, str(error)
     return Outcome(run, time.monotonic() - started, page, problem)
@@ -78,21 +82,19 @@ def _attempt(run: Run, stop: threading.Event) -> Outcome:
 
 def _make_report(run: Run, stop: threading.Event) -> None:
     folders.check_replaceable(run.folder)
-    failed = folders.failure_folder(run.folder)
-    folders.check_replaceable(failed)
     with folders.replacing(run.folder) as draft:
         draft.mkdir()
         with suppress(FileNotFoundError):
             shutil.copymode(run.folder, draft)  # A folder that was private stays private.
         problem = _fill(draft, run, stop)
-        if not problem and (stranger := run.folder.exists() and folders.stranger_in(run.folder)):
+        if not problem and (stranger := folders.stranger_in(run.folder)):
             problem = f"{stranger!r} was put in {run.folder} during the run, so that folder was left alone."
         if problem:
-            folders.check_replaceable(failed)
+            failed = folders.failure_folder(run.folder)
             with folders.replacing(failed) as kept:
                 draft.rename(kept)
-            raise _CellFailed(problem)
-    if (failed / folders.RUN_FILE).exists() and not folders.stranger_in(failed):
+            raise _NotPublished(problem, failed)
+    if ((failed := folders.failure_folder(run.folder)) / folders.RUN_FILE).exists():
         folders.discard(failed)
 
 

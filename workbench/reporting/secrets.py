@@ -6,7 +6,8 @@ from typing import Any
 
 HIDDEN = "(hidden)"
 _SECRET_NAME = re.compile(
-    r"(^|_)(passwd|passphrase|pwd|secrets?|token|credentials?|(api|access|private|secret)_?key(_id)?)$|password|secret_|^(db|hive|user)_pass$",
+    r"(^|_)(passwd|passphrase|pwd|secrets?|token|credentials?|(api|access|private|secret)_?key(_id)?)$"
+    r"|password|secret_|^(db|hive|user)_pass$",
     re.IGNORECASE,
 )
 _PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/\s]+)@|[?&;](?:password|token|secret|api_?key)=([^&;\s]+)", re.I)
