@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -133,6 +134,12 @@ def test_ml_100k_ratings_are_the_same_bytes(local, shared_data):
 )
 def test_a_file_as_people_save_it_gives_the_clean_result(local, tmp_path, ratings):
     source = made_up.write(tmp_path, "ml-25m", {"ratings.csv": ratings})
+    assert stored(local, local.load_movielens("ml-25m", source=source)) == CSV_TEXT
+
+
+def test_spaces_after_separators_are_not_part_of_titles_or_genres(local, tmp_path):
+    spaced = re.sub(r",(?! )", ", ", made_up.CSV["movies.csv"])
+    source = made_up.write(tmp_path, "ml-25m", {"movies.csv": spaced})
     assert stored(local, local.load_movielens("ml-25m", source=source)) == CSV_TEXT
 
 

@@ -60,7 +60,8 @@ def _header(text: IO[str], layout: Layout) -> tuple[int, str, tuple[str, ...]]:
         for separator in ",;\t|":
             names = [re.sub(r"[\W_]", "", name).lower() for name in lines[-1].split(separator)]
             if all(names.count(name) == 1 for name in fields):
-                return number + 1, separator, tuple(fields.get(name, f"extra {at}") for at, name in enumerate(names))
+                spaced = separator + " " * (f"{separator} " in lines[-1])
+                return number + 1, spaced, tuple(fields.get(name, f"extra {at}") for at, name in enumerate(names))
     raise DataError(
         f"{layout.file} has no header line with the columns {', '.join(layout.header)}: "
         f"it starts {lines[0].rstrip()[:80]!r}. {_ADVICE}"
@@ -84,6 +85,9 @@ def _parse(block: _Block, separator: str, names: tuple[str, ...], *, quoted: boo
         # Of three colons before a timestamp the first ends the tag; elsewhere the last starts it, as in ":-)".
         text = re.sub(r":::(?=\d+$)", ":" + _UNIT_SEPARATOR, text, flags=re.MULTILINE) if ":::" in text else text
         text = text.replace("::", _UNIT_SEPARATOR)
+    elif separator.endswith(" "):
+        separator = separator[0]
+        text = re.sub(rf'("[^"]*")| *({re.escape(separator)}) *', r"\1\2", text)
     misfits = []
 
     def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
