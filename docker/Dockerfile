@@ -29,9 +29,10 @@ COPY docker/hadoop-streaming /usr/local/bin/
 # On Linux, the mounted notebooks can be saved only if this is their owner's id.
 ARG USER_ID=1000
 RUN useradd --create-home --uid ${USER_ID} workbench \
- && install --directory --owner workbench ${XDG_CACHE_HOME} ${WORKBENCH_HOME} /home/workbench/notebooks
+ && mkdir --parents ${XDG_CACHE_HOME}/hadoop-workbench/cluster ${WORKBENCH_HOME} \
+ && chown --recursive workbench ${XDG_CACHE_HOME} ${WORKBENCH_HOME}
 USER workbench
 WORKDIR /home/workbench
-RUN --mount=from=jars,source=/fetched/jars,target=/mnt/jars python -c \
-    "import pathlib, workbench.cluster.runtime as r; r.prepare_runtime(loopback=False, source=pathlib.Path('/mnt/jars'))"
+COPY --from=jars --chown=workbench /fetched/jars ${XDG_CACHE_HOME}/hadoop-workbench/cluster/jars
+RUN python -c "from workbench.cluster.runtime import prepare_runtime; prepare_runtime(loopback=False)"
 CMD ["workbench", "--help"]

@@ -20,7 +20,8 @@ class Patch:
     old: bytes
     new: bytes
     calls: tuple[str, str, str] | None = None
-    """Class, name and descriptor. In `new`, `HH` then stands for the loopback address and `MM` for this method."""
+    """Class, name and descriptor. In `new`, `MM` then stands for this method and `AA` for `argument`."""
+    argument: str = _LOOPBACK
 
     @property
     def entry(self) -> str:
@@ -31,16 +32,16 @@ class Patch:
             raise ClusterError(f"{self.artifact} is not the jar that the patch of {self.class_name} was written for.")
         if not self.calls:
             return original.replace(self.old, self.new)
-        extended, host, method = _add_constants(original, *self.calls)
-        return extended.replace(self.old, self.new.replace(b"HH", host).replace(b"MM", method))
+        extended, argument, method = _add_constants(original, self.argument, *self.calls)
+        return extended.replace(self.old, self.new.replace(b"AA", argument).replace(b"MM", method))
 
 
 def _text(value: str) -> bytes:
     return struct.pack(">BH", _UTF8, len(value)) + value.encode()
 
 
-def _add_constants(original: bytes, owner: str, name: str, descriptor: str) -> tuple[bytes, bytes, bytes]:
-    """Append the loopback address and a method to the constant pool. Returns the class and their two indexes."""
+def _add_constants(original: bytes, string: str, owner: str, name: str, descriptor: str) -> tuple[bytes, bytes, bytes]:
+    """Append a string and a method to the constant pool. Returns the class and their two indexes."""
     (count,) = struct.unpack_from(">H", original, 8)
     end, index = 10, 1
     while index < count:
@@ -48,7 +49,7 @@ def _add_constants(original: bytes, owner: str, name: str, descriptor: str) -> t
         end += 3 + int.from_bytes(original[end + 1 : end + 3]) if tag == _UTF8 else 1 + _CONSTANT_SIZES[tag]
         index += 2 if tag in (_LONG, _DOUBLE) else 1
     added = [
-        *map(_text, (_LOOPBACK, owner, name, descriptor)),
+        *map(_text, (string, owner, name, descriptor)),
         struct.pack(">BH", _STRING, count),
         struct.pack(">BH", _CLASS, count + 1),
         struct.pack(">BHH", _NAME_AND_TYPE, count + 2, count + 3),
@@ -71,7 +72,7 @@ def _implied_wildcard(artifact: str, class_name: str, code: str) -> Patch:
         "createSocketAddrForHost",
         "(Ljava/lang/String;I)Ljava/net/InetSocketAddress;",
     )
-    return Patch(artifact, class_name, old, b"\x13HH\x00" + push_port + b"\xb8MM", factory)  # ldc_w, nop, invokestatic
+    return Patch(artifact, class_name, old, b"\x13AA\x00" + push_port + b"\xb8MM", factory)  # ldc_w, nop, invokestatic
 
 
 def _shorter_sleep(artifact: str, class_name: str, old_ms: int, new_ms: int) -> Patch:
@@ -92,7 +93,7 @@ LOOPBACK = (
         "hive-service",
         "hive.service.cli.thrift.ThriftHttpCLIService",
         bytes.fromhex("1904 2ab40057 b60058 190404b60059 2ab40019b2005ab2005bb6005c88 360b 1904 150b 85b6005d"),
-        bytes.fromhex("1904 5959 2ab40057 b60058 134848b64d4d 2ab40019b2005ab2005bb6005c88 59 360b 00 85b6005d"),
+        bytes.fromhex("1904 5959 2ab40057 b60058 134141b64d4d 2ab40019b2005ab2005bb6005c88 59 360b 00 85b6005d"),
         ("org/eclipse/jetty/server/ServerConnector", "setHost", "(Ljava/lang/String;)V"),
     ),
 )
@@ -106,5 +107,17 @@ SHORTER_SLEEPS = (
 )
 """Pauses between polls that suit a thousand machines, and are most of a small job on one."""
 
-PLAIN_PATHS = (Patch("hadoop-common", "hadoop.fs.DF", _text("getCanonicalPath"), _text("getAbsolutePath")),)
-"""Hadoop pastes a folder's real path into a shell command, where a quote breaks it. This keeps our link to it."""
+FIXES = (
+    # Hadoop pastes a folder's real path into a shell command, where a quote breaks it. This keeps our link to it.
+    Patch("hadoop-common", "hadoop.fs.DF", _text("getCanonicalPath"), _text("getAbsolutePath")),
+    # Tasks in one JVM share the record of which file is being read, so queries at once would take each other's
+    # partition values. Hive can keep a record for each attempt; this gives it the query's id in place of none.
+    Patch(
+        "hive-exec",
+        "hadoop.hive.ql.io.IOContextMap",
+        bytes.fromhex("b20005 b60007 c00008 4d"),
+        bytes.fromhex("2a 134141 b64d4d 0000 4d"),
+        ("org/apache/hadoop/conf/Configuration", "get", "(Ljava/lang/String;)Ljava/lang/String;"),
+        "hive.query.id",
+    ),
+)

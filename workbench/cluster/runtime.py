@@ -57,7 +57,7 @@ def prepare_runtime(*, loopback: bool = True, source: Path | None = None, progre
     cache = jars.fetch(source, progress).parent.resolve()
     # A link would not do: Hive asks for its jars' real paths.
     root = cache if paths.is_plain(cache) else paths.stand_in(cache)
-    chosen = patches.PLAIN_PATHS + patches.SHORTER_SLEEPS + (patches.LOOPBACK if loopback else ())
+    chosen = patches.FIXES + patches.SHORTER_SLEEPS + (patches.LOOPBACK if loopback else ())
     with FileLock(root / "runtime.lock"):
         if root != cache:
             jars.export(root / "jars")
