@@ -63,6 +63,6 @@ def _convert(source: Path, target: Path, dialect: dict[str, str]) -> None:
 
 
 def _same_rows(wb: Session, target: Path, *_: object) -> bool:
-    (stored,) = wb.fs.glob("workbench/tables/default/t-*/part-00000")
+    (stored,) = wb.fs.glob("workbench/tables/default/t-*/data.tsv")
     ours, theirs = (pd.read_csv(path, sep="\t", header=None) for path in (wb.fs.local_path(stored), target))
     return ours.equals(theirs)

@@ -58,7 +58,7 @@ def _parse_at(text: str, position: int) -> tuple[Any, int]:
     closer = {"[": "]", "{": "}"}.get(text[position])
     if closer is None:
         return _DECODER.raw_decode(text, position)
-    items = []
+    items: list[Any] = []
     position += 1
     while text[position] != closer:
         item, position = _parse_at(text, position + (bool(items) and text[position] in ",:"))

@@ -45,7 +45,7 @@ def register(shell: InteractiveShell, current_session: Callable[[], Session]) ->
             _show(frame, limit)
         return None
 
-    shell.register_magic_function(hive, "line_cell")  # type: ignore[arg-type]
+    shell.register_magic_function(hive, "line_cell")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -111,6 +111,13 @@ def test_replacing_leaves_no_files_behind_and_takes_no_others(wb, database, root
     assert not wb.fs.exists(last) and wb.fs.exists(f"{root}/part-0")
 
 
+def test_a_job_reads_a_table_but_cannot_replace_it(local):
+    first, second = (local.write_table(name, pd.DataFrame({"k": ["a"], "n": [1]})) for name in ("first", "second"))
+    assert local.fs.head(local.stream("cat", input=first)) == "a\t1\n"
+    with pytest.raises((workbench.WorkbenchError, FileExistsError), match=r"data\.tsv"):
+        local.stream("cat", input=first, output=second, overwrite=True)
+
+
 class Fault:
     """Fails one call, counted over the engine's and the store's. After a kill, nothing more gets through."""
 

@@ -8,6 +8,7 @@ import pytest
 
 import workbench
 from workbench import QueryError
+from workbench.progress import silent
 
 SHOWS = [(1, "Alder", ["Drama", "War"]), (2, "birch", ["Comedy"]), (3, "War", ["War", "Comedy", "Drama"]), (4, "x", [])]
 CONDITIONS = {
@@ -24,7 +25,7 @@ SHAPES = [
     f"SELECT id, a, b FROM {PAIRS} WHERE {{}}",
     "SELECT id, a, b FROM pairs WHERE {}",
     f"WITH p AS (SELECT b, name, a, id FROM {PAIRS}) SELECT id, a, b FROM p WHERE {{}}",
-    "SELECT id, a, b FROM pairs JOIN (SELECT id FROM shows) s USING (id) WHERE {}",
+    "SELECT id, a, b FROM pairs JOIN (SELECT id AS other FROM shows) s ON id = other WHERE {}",
     "SELECT id, a, b FROM pairs GROUP BY id, name, a, b HAVING {} ORDER BY count(*)",
 ]
 
@@ -62,10 +63,16 @@ def test_a_tables_encoding_holds_in_a_job_even_after_reset(shows, root):
     assert frame.k.tolist() == ["café", "Åsa"]
 
 
-def test_added_files_reach_functions_but_not_views(shows, tmp_path):
+def test_added_files_reach_functions_that_name_them_but_no_view(shows, tmp_path):
+    def files_on_the_server():
+        listed = shows.hive._engine._connection.run("LIST FILES", silent)
+        return [path.rpartition("/")[2] for (path,) in listed.tuples()]
+
     (tmp_path / "wanted.txt").write_text("birch\n")
     shows.sql(f"ADD FILE {tmp_path}/wanted.txt")
-    assert shows.sql("SELECT id FROM shows WHERE in_file(name, 'wanted.txt')").id.tolist() == [2]
+    assert files_on_the_server() == []
+    shows.sql("SELECT length('./wanted.txt')")
+    assert files_on_the_server() == ["wanted.txt"]
     with pytest.raises(QueryError, match="view cannot run an added script"):
         shows.sql("CREATE VIEW v AS SELECT TRANSFORM (name) USING 'grep -f wanted.txt' AS name FROM shows")
 

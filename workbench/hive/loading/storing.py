@@ -74,7 +74,8 @@ def _reads_alike(old: Description, new: Definition) -> bool:
 def _upload(fs: FileSystem, spool: IO[bytes], definition: Definition) -> None:
     spool.seek(0)
     with fs.replacing(definition.location) as draft:
-        fs.store.create(f"{draft}/part-00000{'' if definition.text else '.parquet'}", cast(BinaryIO, spool))
+        # Not `part-00000`: a job may replace what looks like a job's output.
+        fs.store.create(f"{draft}/data.{'tsv' if definition.text else 'parquet'}", cast(BinaryIO, spool))
 
 
 def _write(rows: Rows, file: IO[bytes]) -> TextFormat | None:

@@ -75,7 +75,7 @@ class Scripts:
         return QueryResult([Column("resource", STRING)], pa.table({"resource": pa.array(uris, pa.string())}))
 
     def share_named_files(self, statement: str, run: Callable[[str], object]) -> None:
-        """A function such as `in_file` reads an added file by name, so the server does need that one."""
+        """A Java function may open an added file by name, so the server does need that one."""
         unshared = [uri for uri in self._resources if uri not in self._shared and posixpath.basename(uri) in statement]
         if unshared:
             commands = script_commands(statement)

@@ -18,10 +18,18 @@ from thrift.transport.TTransport import TTransportBase
 
 from workbench import limits
 from workbench.errors import LimitError, ProfileError
-from workbench.settings import HiveSettings, WebSettings
+from workbench.kerberos import MISSING, kerberos_auth
+from workbench.settings import HiveSettings
 
 _START, _OK, _COMPLETE = 1, 2, 5
 _LONGEST_SASL_MESSAGE = limits.MIB
+_HTTP_HEADERS = {
+    "Content-Type": "application/x-thrift",
+    "Accept-Encoding": "identity",
+    # A server that guards against forged browser requests wants these, whatever their values.
+    "X-XSRF-HEADER": "true",
+    "X-CSRF-TOKEN": "true",
+}
 
 
 class Refusal(ConnectionError):
@@ -159,9 +167,7 @@ def _sasl_client(settings: HiveSettings) -> Any:
         # With no authentication the server still wants a password, and ignores it.
         return SASLClient(settings.host, mechanism="PLAIN", username=settings.user, password=settings.password() or "x")
     if not have_kerberos:
-        raise ProfileError(
-            "This profile uses Kerberos, which is an extra. In the project's folder run: pip install '.[kerberos]'"
-        )
+        raise ProfileError(MISSING)
     return SASLClient(settings.host, settings.kerberos_service, mechanism="GSSAPI")
 
 
@@ -169,14 +175,15 @@ class _Http(Transport):
     """Each request is posted by a thread, after the one before it, so that rows can be decoded meanwhile."""
 
     def __init__(self, settings: HiveSettings) -> None:
-        from workbench.storage.http import http_session, kerberos_auth
+        import requests
 
         super().__init__()
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         self._url = f"http{'s' * settings.tls}://{host}:{settings.port}/{settings.http_path.strip('/')}"
-        self._session = http_session(WebSettings(ca_file=settings.ca_file))
-        self._session.params = {}
-        self._session.headers.update({"Content-Type": "application/x-thrift", "Accept-Encoding": "identity"})
+        self._session = requests.Session()
+        self._session.trust_env = False
+        self._session.verify = str(settings.ca_file) if settings.ca_file else True
+        self._session.headers.update(_HTTP_HEADERS)
         if settings.auth == "kerberos":
             self._session.auth = kerberos_auth(settings.kerberos_service)
         else:

@@ -12,7 +12,7 @@ from thrift.Thrift import TMessageType, TType
 
 from workbench import limits
 
-_FIXED = {
+_FIXED: dict[int, np.dtype[Any]] = {
     TType.BOOL: np.dtype("u1"),
     TType.BYTE: np.dtype("i1"),
     TType.I16: np.dtype(">i2"),
