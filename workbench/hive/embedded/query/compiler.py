@@ -11,7 +11,7 @@ from dataclasses import replace
 from workbench.errors import LimitError
 from workbench.hive.embedded.query.casts import cast, padded
 from workbench.hive.embedded.query.context import CompiledQuery, Context
-from workbench.hive.embedded.query.problems import positions_in
+from workbench.hive.embedded.query.problems import positions_in, unsupported
 from workbench.hive.embedded.query.scope import Scope
 from workbench.hive.embedded.query.statement import Statement
 from workbench.hive.embedded.query.syntax.queries import parse
@@ -31,6 +31,9 @@ def compile_query(text: str, context: Context, into: Sequence[HiveType] | None =
             rows = statement.query(parse(text), into=into or ())
     except RecursionError:
         raise LimitError("The query is nested too deeply. Split it up with WITH or a temporary table.") from None
+    names = [field.name for field in rows.scope.fields]
+    if not into and len(set(names)) < len(names) and statement.flag("hive.resultset.use.unique.column.names"):
+        raise unsupported("a repeated column name with hive.resultset.use.unique.column.names=true")
     if into and len(into) == len(rows.scope.fields):
         fields = zip(rows.scope.fields, into, strict=True)
         rows = replace(rows, scope=Scope(replace(field, value=cast(field.value, target)) for field, target in fields))

@@ -7,7 +7,9 @@ from workbench.hive.embedded.query.values import duckdb_type, refuse_at_run_time
 from workbench.hive.types import DATE, TIMESTAMP, HiveType
 
 _BLANK = r"[\x00-\x20]*"
-_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_DIGITS = r"[+-]?(?:\d+\.?\d*|\.\d+)"
+_NUMBER = rf"{_DIGITS}(?:[eE][+-]?\d+)?"
+_PLAIN_NUMBER = "isfinite(TRY_CAST($0 AS DOUBLE)) AND NOT contains($0, '_') AND NOT contains($0, '+-')"
 _DAY = r"\d{1,4}-\d\d?-\d\d?"
 _ISO_DAY = r"\d{4}-\d\d-\d\d"
 _FRACTION = r"(?:\.\d+)?"
@@ -34,14 +36,14 @@ def number(target: HiveType) -> str:
         plain = f"CAST(TRY_CAST($0 AS {name}) AS VARCHAR) = $0"
         text = rf"CASE WHEN {plain} THEN $0 ELSE regexp_replace({whole}, '\.\d*', '.0') END"
     elif target.is_floating:
-        plain = f"isfinite(TRY_CAST($0 AS {name})) AND NOT contains($0, '_') AND NOT contains($0, '+-')"
         digits = f"{_part(f'({_NUMBER})[dDfF]?')} || {_part('([+-]?(?:NaN|Infinity))')}"
         text = (
-            f"CASE WHEN {plain} THEN $0 WHEN {_is('[+-]?0[xX][0-9a-fA-F.]+[pP].+')} "
+            f"CASE WHEN {_PLAIN_NUMBER} THEN $0 WHEN {_is('[+-]?0[xX][0-9a-fA-F.]+[pP].+')} "
             f"THEN {refuse_at_run_time('hexadecimal fractions')} ELSE {digits} END"
         )
     else:
-        text = _part(f"({_NUMBER})")
+        digits = _part(rf"({_DIGITS}(?:[eE][+-]?\d\d?)?)")
+        text = f"CASE WHEN {_PLAIN_NUMBER} AND NOT contains(lower($0), 'e') THEN $0 ELSE {digits} END"
     return f"TRY_CAST({text} AS {name})"
 
 
@@ -52,18 +54,19 @@ def _timestamp(text: str) -> str:
 
 _YEAR_ZERO = f"{_is('0{1,4}-0?[1-9].*|0{1,4}-1.*')} THEN {refuse_at_run_time('dates in the year 0')}"
 _DATE = (
-    f"TRY_CAST(CASE WHEN $0 LIKE '____-__-__' AND $0 >= '1' THEN $0 WHEN {_YEAR_ZERO} "
-    rf"ELSE regexp_extract($0, '^{_BLANK}({_DAY})(?:\D|$)', 1) END AS DATE)"
+    "TRY_CAST(CASE WHEN $0 >= '1' AND ($0 LIKE '____-__-__' OR $0 LIKE '____-__-__ %') THEN left($0, 10) "
+    rf"WHEN {_YEAR_ZERO} ELSE regexp_extract($0, '^{_BLANK}({_DAY})(?:\D|$)', 1) END AS DATE)"
 )
+_WHOLE = f"WHEN {_is(_DAY_AND_TIME)} THEN " + _timestamp("replace($0, 't', 'T')")
 
-DATE_AND_TIME = f"CASE WHEN {_is(_DAY_AND_TIME)} THEN {_timestamp('upper($0)')} END"
+DATE_AND_TIME = f"CASE {_WHOLE} END"
 """What `unix_timestamp` reads without a pattern."""
 
 TIMES = {
     DATE: _DATE,
     # A zone is dropped, a time alone is today's, and of anything else only the date counts.
-    TIMESTAMP: f"""CASE WHEN {_is(_DAY_AND_TIME)} THEN {_timestamp("replace($0, 't', 'T')")}
-        WHEN strlen($0) = 10 THEN CAST({_DATE} AS TIMESTAMP)
+    TIMESTAMP: f"""CASE {_WHOLE}
+        WHEN strlen($0) = 10 AND NOT contains($0, ':') THEN CAST({_DATE} AS TIMESTAMP)
         WHEN {_is(_ZONED + _ZONE)} THEN {_timestamp(_part(_ZONED + _ZONE))}
         WHEN {_is(_ZONED + "[A-Z][A-Z0-9+-]+")} THEN {refuse_at_run_time("timestamps with this time zone")}
         WHEN {_is(_ISO_TIME)} THEN CAST(make_timestamp(epoch_us(now())) AS DATE) + TRY_CAST(trim($0) AS TIME)

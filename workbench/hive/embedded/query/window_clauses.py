@@ -40,7 +40,7 @@ def window_clause(window: exp.Expr, translator: Translator) -> str:
     if kind == "RANGE" and {abs(start), abs(end)} - {0, math.inf}:
         if len(keys) != 1:
             raise QueryError("A RANGE with an amount needs exactly one ORDER BY key.")
-        if not (keys[0].type.is_numeric or keys[0].type == DATE):
+        if not (keys[0].type.is_numeric or keys[0].type == DATE) or keys[0].type.scale:  # Hive drops the decimals
             raise unsupported(f"a RANGE with an amount over {keys[0].type}")
     unit = " DAYS" if kind == "RANGE" and keys and keys[0].type == DATE else ""
     return f"{sql} {kind} BETWEEN {_spelled(start, unit)} AND {_spelled(end, unit)}"

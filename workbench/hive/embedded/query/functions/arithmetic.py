@@ -28,7 +28,7 @@ def as_number(value: Value) -> Value:
 def _operands(left: Value, right: Value) -> tuple[Value, Value, HiveType]:
     if left.type == right.type == VOID:
         raise unsupported("arithmetic on two bare NULLs")
-    if VOID in (left.type, right.type) and (known := common_type([left.type, right.type])).is_integer:
+    if VOID in (left.type, right.type) and (known := common_type([left.type, right.type])).kind in (*BITS, "FLOAT"):
         left, right = cast(left, known), cast(right, known)
     left, right = as_number(left), as_number(right)
     result = wider_number(left.type, right.type)

@@ -124,7 +124,19 @@ _READERS = {
 
 
 def read_seconds(text: Value, pattern: str) -> str:
-    """Unix seconds, or NULL unless the whole text fits. Like Java, takes 30 February for the month's last day."""
+    """Unix seconds, or NULL unless the whole text fits. DuckDB's quicker reading stands if it prints as the text."""
+    pieces = _pieces(pattern)
+    fields = "".join(sorted(field for field, _ in pieces))
+    if not re.fullmatch("MMM?M?ddyyyy|HHMMM?M?ddmm(ss)?yyyy", fields):
+        return _read_exactly(text, pattern)
+    layout = quote("".join(_STRFTIME.get(field) or plain.replace("%", "%%") for field, plain in pieces))
+    is_right = f"strftime(moment, {layout}) = $0 AND year(moment) > 999"
+    seconds = f"CASE WHEN {is_right} THEN epoch_ms(moment) // 1000 ELSE {_read_exactly('$0', pattern)} END"
+    return fill(f"invoke(lambda moment: {seconds}, try_strptime($0, {layout}))", text)
+
+
+def _read_exactly(text: Value | str, pattern: str) -> str:
+    """Like Java, takes 30 February for the month's last day."""
     expression, parts = "", {}
     for field, plain in _pieces(pattern):
         if field and (field not in _READERS or _READERS[field][1] in parts):
@@ -153,5 +165,5 @@ def read_seconds(text: Value, pattern: str) -> str:
         seconds += f" + {hour} * 3600 + {minute} * 60 + {second} - {parts.get('offset', '0')}"
     if "weekday" in parts:
         seconds = f"CASE WHEN isodow({date}) = {parts['weekday']} THEN {seconds} END"
-    found = f"regexp_extract({text}, {quote(f'(?i)^{expression}$')}, {list(parts)})"
-    return f"invoke(lambda found: CASE WHEN {valid} THEN {seconds} END, {found})"
+    found = f"regexp_extract($0, {quote(f'(?i)^{expression}$')}, {list(parts)})"
+    return fill(f"invoke(lambda found: CASE WHEN {valid} THEN {seconds} END, {found})", text)

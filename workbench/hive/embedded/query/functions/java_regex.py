@@ -192,6 +192,9 @@ class _Translation:
                 inside, can_start_range = f"{inside}-{_literal(self._characters(self._piece()))}", False
             else:
                 inside, can_start_range = inside + _literal(self._characters(piece)), True
+        if not negated and (only := re.fullmatch(r"\\x(..)", inside)):  # people write [|] to avoid backslashes
+            self.characters.append(chr(int(only[1], 16)))
+            return inside
         return f"[{'^' * negated}{inside}]"
 
 

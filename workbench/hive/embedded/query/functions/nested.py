@@ -12,7 +12,7 @@ from workbench.hive.types import BIGINT, BOOLEAN, INT, STRING, VOID, array_of, m
 
 section = Section("Arrays, maps and structs")
 
-_SHORT_LIST = 1000
+_SHORT_LIST = 100
 
 
 @section.function("array", "any*")

@@ -7,6 +7,7 @@ from functools import partial
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.functions.java_regex import Pattern, replacement_parts, translate
 from workbench.hive.embedded.query.functions.table import Section
+from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.runtime import in_python
 from workbench.hive.embedded.query.values import Value, constant, fill, quote
 from workbench.hive.types import BOOLEAN, INT, STRING, array_of, map_of
@@ -96,6 +97,8 @@ def _found(pattern: str, text: str) -> list[re.Match[str]]:
     """Python tries again for a longer match where an empty one was; Java moves on."""
     search, matches, position = translate(pattern).python.search, [], 0
     while position <= len(text) and (match := search(text, position)):
+        if not match[0] and text[match.end() : match.end() + 1] > "\uffff":
+            raise unsupported("an empty match before an emoji, which Java cuts in two")
         matches.append(match)
         position = match.end() + (not match[0])
     return matches

@@ -12,13 +12,12 @@ from workbench.hive.embedded.query.casts import cast
 from workbench.hive.embedded.query.functions.table import Section
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.runtime import in_python
-from workbench.hive.embedded.query.values import Value, constant, fill, reject_at_run_time
+from workbench.hive.embedded.query.values import Value, constant, fill, refuse_at_run_time, reject_at_run_time
 from workbench.hive.types import BIGINT, BINARY, DOUBLE, INT, SMALLINT, STRING, VOID, HiveType
 
 section = Section("Strings")
 
 _LONGEST = {"CHAR": 255, "VARCHAR": 65535}
-_NEGATIVE = reject_at_run_time("A text cannot be padded to a negative length.")
 _IS_ASCII = "strlen($0) = length($0)"
 _SOUNDS = str.maketrans("ABCDEFGIJKLMNOPQRSTUVXYZ", "012301202245501262301202", "HW")
 
@@ -37,6 +36,11 @@ section.sql(
 )
 section.sql("quote", "text", STRING, r"'''' || replace($0, '''', '\''') || ''''")
 section.sql("uuid", "", STRING, "CASE WHEN random() < 2 THEN CAST(uuid() AS VARCHAR) END")
+
+
+def _has_pairs(text: str) -> str:
+    """Whether it has a character that Java counts as two, such as an emoji."""
+    return rf"CASE WHEN strlen({text}) > length({text}) THEN regexp_matches({text}, '[^\x00-\x{{ffff}}]') END"
 
 
 @section.function("replace", "printable printable printable")
@@ -101,12 +105,21 @@ def _substr(value: Value, *numbers: Value) -> Value:
     if value.type.kind == "BOOLEAN" or (kinds and not kinds & {"INT", "BIGINT"}):
         raise QueryError("Wrong arguments: substr takes a string, and INT or BIGINT positions.")
     text, start, length = cast(value, STRING), *(*numbers, constant(2**31 - 1, INT))[:2]
-    if all(0 < (number.literal or 0) < 2**31 for number in (start, length)):
-        return Value(f"substr({text}, {start}, {length})", STRING)
-    first = "CASE WHEN $1 < 0 THEN length($0) + $1 + 1 ELSE greatest($1, 1) END"
-    piece = f"CASE WHEN abs($1) > length($0) THEN '' ELSE substr($0, {first}, greatest($2, 0)) END"
+    piece = "substr($0, $1, $2)"
+    if not all(0 < (number.literal or 0) < 2**31 for number in (start, length)):
+        first = "CASE WHEN $1 < 0 THEN length($0) + $1 + 1 ELSE greatest($1, 1) END"
+        piece = f"CASE WHEN abs($1) > length($0) THEN '' ELSE substr($0, {first}, greatest($2, 0)) END"
     usable = "TRY_CAST($1 AS INT) IS NOT NULL AND TRY_CAST($2 AS INT) IS NOT NULL"
-    return Value(fill(f"CASE WHEN {usable} THEN {piece} END", text, cast(start, BIGINT), cast(length, BIGINT)), STRING)
+    template = f"CASE WHEN {usable} THEN if({_has_pairs('$0')}, {_utf16_piece('$0', '$1', '$2')}, {piece}) END"
+    return Value(fill(template, text, cast(start, BIGINT), cast(length, BIGINT)), STRING)
+
+
+@in_python(STRING, STRING, BIGINT, BIGINT)
+def _utf16_piece(text: str, start: int, length: int) -> str:
+    units = memoryview(text.encode("utf-16-le")).cast("H")
+    first = len(units) + start if start < 0 else max(start - 1, 0)
+    piece = units[first : first + max(length, 0)].tobytes() if first >= 0 else b""
+    return piece.decode("utf-16-le", "surrogatepass").encode(errors="replace").decode()
 
 
 @section.function("locate, position", "text text primitive?")
@@ -127,8 +140,14 @@ section.function("lower, lcase", "primitive")(partial(_change_case, "lower", in_
 
 
 @section.function("initcap", "string")
+def _initcap(text: Value) -> Value:
+    words = "list_transform(string_split(lower($0), ' '), lambda word: upper(word[1]) || word[2:])"
+    quick = f"CASE WHEN regexp_full_match($0, '[ -~]*') THEN list_aggregate({words}, 'string_agg', ' ')"
+    return Value(fill(f"{quick} ELSE {_capitalized('$0')} END", text), STRING)
+
+
 @in_python(STRING, STRING)
-def _initcap(text: str) -> str:
+def _capitalized(text: str) -> str:
     def capital(letter: re.Match[str]) -> str:
         return title if len(title := letter[0].title()) == 1 else letter[0]
 
@@ -155,13 +174,25 @@ def _trim(function: str, text: Value, characters: Value | None = None) -> Value:
 
 for _name in ("trim", "ltrim", "rtrim"):
     section.function(_name, "string string?")(partial(_trim, _name))
-for _name in ("lpad", "rpad"):
-    section.sql(
-        _name,
-        "text int text",
+
+
+def _pad(function: str, text: Value, length: Value, padding: Value) -> Value:
+    negative = reject_at_run_time("A text cannot be padded to a negative length.")
+    return Value(
+        fill(
+            f"CASE WHEN $0 || $2 IS NULL OR $2 = '' THEN NULL WHEN $1 < 0 THEN {negative} "
+            f"WHEN {_has_pairs('$0 || $2')} THEN {refuse_at_run_time('padding text that has emoji')} "
+            f"ELSE {function}($0, $1, $2) END",
+            text,
+            length,
+            padding,
+        ),
         STRING,
-        f"CASE WHEN $0 || $2 IS NULL OR $2 = '' THEN NULL WHEN $1 < 0 THEN {_NEGATIVE} ELSE {_name}($0, $1, $2) END",
     )
+
+
+for _name in ("lpad", "rpad"):
+    section.function(_name, "text int text")(partial(_pad, _name))
 
 
 @section.function("substring_index", "string string int")

@@ -11,7 +11,7 @@ from sqlglot.tokens import Token, TokenType
 from workbench.errors import QueryError, UsageError
 from workbench.hive.embedded.query.problems import located, unsupported
 from workbench.hive.embedded.query.syntax.nodes import Call, Constant
-from workbench.hive.embedded.query.syntax.words import NUMBER, RESERVED, number
+from workbench.hive.embedded.query.syntax.words import DIALECT, NUMBER, RESERVED, number
 from workbench.hive.embedded.query.values import NULL, Value, constant, null
 from workbench.hive.lexer import unescape
 from workbench.hive.types import BOOLEAN, HiveType
@@ -29,6 +29,12 @@ _LITERALS = {"NULL": NULL, "TRUE": constant(True, BOOLEAN), "FALSE": constant(Fa
 
 
 class ExpressionParser(HiveParser):
+    def __init__(self, tokens: list[Token], text: str) -> None:
+        super().__init__(dialect=DIALECT)
+        self.sql, self._chunks = text, [tokens]
+        self._words = [" ".join(self._spelling(token).upper().split()) for token in tokens]
+        self._advance_chunk()
+
     def _parse_query(self) -> exp.Expr:
         raise NotImplementedError
 
@@ -44,7 +50,7 @@ class ExpressionParser(HiveParser):
 
     def _word(self, ahead: int = 0) -> str:
         index = self._index + ahead
-        return " ".join(self._spelling(self._tokens[index]).upper().split()) if index < len(self._tokens) else ""
+        return self._words[index] if index < len(self._words) else ""
 
     def _take(self, *words: str) -> str:
         """Consume the next token if it is one of these."""

@@ -1,9 +1,8 @@
-"""Whole queries. sqlglot parses the single clauses; which of them may stand where follows Hive's grammar."""
+"""Whole queries. Where sqlglot's rule for a clause takes more than Hive's grammar does, the rule is ours."""
 
 from typing import Any
 
 from sqlglot import exp
-from sqlglot.dialects.hive import Hive
 from sqlglot.errors import TokenError
 from sqlglot.tokens import Token, TokenType
 
@@ -11,11 +10,10 @@ from workbench.errors import LimitError, QueryError
 from workbench.hive.embedded.query.problems import located, unsupported
 from workbench.hive.embedded.query.syntax.expressions import ExpressionParser
 from workbench.hive.embedded.query.syntax.nodes import Script
-from workbench.hive.embedded.query.syntax.words import Tokenizer
+from workbench.hive.embedded.query.syntax.words import DIALECT, Tokenizer
 from workbench.hive.types import STRING, Column
 from workbench.limits import SQL_NESTING
 
-_DIALECT = Hive()
 _SET_OPERATIONS = {"UNION": exp.Union, "INTERSECT": exp.Intersect, "EXCEPT": exp.Except, "MINUS": exp.Except}
 _QUERY_STARTS = ("SELECT", "WITH", "FROM", "VALUES", "MAP", "REDUCE")
 _OPENING = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1}
@@ -23,11 +21,11 @@ _OPENING = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1,
 
 def parse(text: str) -> exp.Expr:
     try:
-        tokens = Tokenizer(dialect=_DIALECT).tokenize(text)
+        tokens = Tokenizer(dialect=DIALECT).tokenize(text)
     except TokenError:
         raise QueryError("A quote or a comment is never closed.") from None
     _check_nesting(tokens)
-    return QueryParser(dialect=_DIALECT).parse_whole(tokens, text)
+    return QueryParser(tokens, text).whole()
 
 
 def _check_nesting(tokens: list[Token]) -> None:
@@ -39,9 +37,7 @@ def _check_nesting(tokens: list[Token]) -> None:
 
 
 class QueryParser(ExpressionParser):
-    def parse_whole(self, tokens: list[Token], text: str) -> exp.Expr:
-        self.sql, self._chunks = text, [tokens]
-        self._advance_chunk()
+    def whole(self) -> exp.Expr:
         query = self._parse_query()
         if self._curr:
             self.raise_error()

@@ -1,0 +1,170 @@
+"""What no recording shows: errors, limits, growth with nesting, and that a query's text stays text."""
+
+import re
+from random import Random
+
+import duckdb
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.hive.embedded.query import generator, manual
+from workbench.errors import LimitError, QueryError, UnsupportedError, WorkbenchError
+from workbench.hive.embedded.query.compiler import compile_query
+from workbench.hive.lexer import quote_name, quote_string
+from workbench.limits import SQL_NESTING
+
+
+class NoTables:
+    connection = duckdb.connect()
+    database = "default"
+
+    def setting(self, name):
+        return None
+
+    def table(self, database, name):
+        return None
+
+
+def rows(text):
+    return NoTables.connection.execute(compile_query(text, NoTables()).sql).fetchall()
+
+
+def nested(form, core, depth):
+    before, after = form.split("{}")
+    return before * depth + core + after * depth
+
+
+def test_the_manual_is_current():
+    assert manual.PAGE.read_text() == manual.page()
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "message"),
+    [
+        ("SELECT 1,\n  nothing", QueryError, "line 2:2 Invalid table alias or column reference 'nothing'"),
+        ("SELECT 1 FROM\nnowhere", QueryError, "line 2:0 Table not found 'nowhere'"),
+        ("SELECT 1 + median(2)", QueryError, "line 1:11 Invalid function median"),
+        ("SELECT 1 AS date", QueryError, "line 1:12 cannot recognize input near 'date'. It is a reserved word"),
+        ("SELECT substr('a')", QueryError, "line 1:7 Wrong number of arguments: the form is substr("),
+        ("SELECT (1", QueryError, "line 1:9 cannot recognize input near the end of the query"),
+        ("SELECT sentences('a')", UnsupportedError, "sentences. Run this on the `cluster` profile."),
+    ],
+)
+def test_an_error_says_what_and_where(text, kind, message):
+    with pytest.raises(kind, match=re.escape(message)):
+        rows(text)
+
+
+def test_failures_while_running_keep_their_kind(local):
+    with pytest.raises(QueryError, match="has no group 2"):
+        local.sql("SELECT regexp_extract(s, '(a)', 2) FROM (SELECT 'a' s) t")
+    with pytest.raises(UnsupportedError, match=r"^The embedded back end does not support parse_url on 'x:y'\. Run"):
+        local.sql("SELECT parse_url('x:y', 'HOST')")
+    with pytest.raises(UnsupportedError, match="Overflow"):
+        local.sql("SELECT 9223372036854775807 + 1")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "SELECT * FROM read_text('{}')",
+        "SELECT * FROM '{}'",
+        "SELECT * FROM `{}`",
+        "SELECT * FROM glob('{}')",
+        "SELECT read_blob('{}')",
+        "SELECT `read_text`('{}')",
+        "SELECT x FROM (SELECT 1) t LATERAL VIEW read_csv('{}') r AS x",
+        "SELECT named_struct('a\" := (FROM read_text(\\'{}\\')), \"b', 1)",
+        "SELECT current_setting('temp_directory')",
+    ],
+)
+def test_a_query_cannot_name_a_file_or_a_duckdb_function(form, tmp_path):
+    secret = tmp_path / "secret.csv"
+    secret.write_text("secret\n")
+    with pytest.raises((QueryError, UnsupportedError)):
+        compile_query(form.format(secret), NoTables())
+
+
+AWKWARD = st.lists(st.sampled_from([*"'\"`\\$01%_{}();é\n\0 ", "$0", "--", "SELECT ", "lambda ", "random()"])).map(
+    "".join
+)
+
+
+@given(AWKWARD)
+def test_text_stays_text(text):
+    literal, name = quote_string(text), quote_name(f"x{text}".replace("${", ""))
+    found = rows(
+        f"SELECT {name}, substr({name}, -1000 % 1000), CASE {name} WHEN {literal} THEN {literal} END, "
+        f"{name} IN ('other', {literal}), map({literal}, 1)[{name}] FROM (SELECT {literal} AS {name}) t"
+    )
+    assert found == [(text, text, text, True, 1)]
+
+
+@pytest.mark.parametrize(
+    ("form", "core", "expected"),
+    [
+        ("({})", "k", 7),
+        ("nullif({}, 0)", "k", 7),
+        ("greatest({}, 0)", "k", 7),
+        ("round({}, 2)", "k / 1", 7),
+        ("upper({})", "'a'", "A"),
+        ("substr({}, -1)", "k", "7"),
+        ("CAST({} || '' AS INT)", "k", 7),
+        ("CAST({} AS STRING) + 0", "k", 7),
+        ("CASE {} WHEN 1 THEN 1 WHEN 7 THEN 7 END", "k", 7),
+        ("IF({} BETWEEN 1 AND 9, 7, 0)", "k", 7),
+        ("({} IN (TRUE, k > 1))", "TRUE", True),
+    ],
+)
+def test_nesting_up_to_the_limit_does_not_multiply_the_work(form, core, expected):
+    def query(depth):
+        return f"SELECT {nested(form, core, depth)} FROM (SELECT 7 k) t"
+
+    half, whole = (len(compile_query(query(depth), NoTables()).sql) for depth in (SQL_NESTING // 2, SQL_NESTING))
+    assert whole < 2.2 * half
+    assert rows(query(SQL_NESTING // 3)) == [(expected,)]
+
+
+def test_subqueries_nest_up_to_the_limit():
+    assert rows(nested("SELECT k + 1 AS k FROM ({}) t", "SELECT 0 k", SQL_NESTING)) == [(SQL_NESTING,)]
+
+
+def test_a_common_table_is_compiled_once_however_often_it_is_named():
+    steps = "".join(f", t{n + 1} AS (SELECT max(a.k + b.k) k FROM t{n} a JOIN t{n} b)" for n in range(20))
+    assert rows(f"WITH t0 AS (SELECT 1 k){steps} SELECT k FROM t20") == [(2**20,)]
+
+
+def test_long_flat_queries_are_not_nesting():
+    assert rows("SELECT " + " OR ".join(f"k = {n}" for n in range(1500)) + " FROM (SELECT 7 k) t") == [(True,)]
+    assert len(rows(" UNION ALL ".join(f"SELECT {n}" for n in range(300)))) == 300
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SELECT " + nested("({})", "1", SQL_NESTING + 1),
+        nested("SELECT * FROM ({}) t", "SELECT 1", SQL_NESTING + 1),
+        "SELECT " + nested("CASE WHEN TRUE THEN {} END", "1", 5000),
+        "SELECT " + "NOT " * 20_000 + "TRUE",
+        "SELECT 1" + " + 1" * 20_000,
+    ],
+    ids=["parentheses", "subqueries", "case", "not", "sum"],
+)
+def test_deeper_nesting_is_refused(local, text):
+    with pytest.raises(LimitError, match="nested"):
+        local.sql(text)
+
+
+def test_damaged_queries_fail_with_our_errors():
+    random, failures = Random(0), 0
+    tables = "WITH v AS (SELECT 1 id, 2 i, 'a' s), shows AS (SELECT 1 show_id), votes AS (SELECT 1 show_id) "
+    for _ in range(600):
+        words = re.findall(r"'[^']*'|\w+|\S", generator.query(random))
+        place = random.randrange(len(words))
+        words[place : place + random.randrange(3)] = random.sample(words, random.randrange(3))
+        try:
+            compile_query(tables + " ".join(words), NoTables())
+        except WorkbenchError:
+            failures += 1
+    assert failures
