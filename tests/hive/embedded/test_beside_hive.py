@@ -32,7 +32,8 @@ def test_descriptions_differ_only_in_statistics_hosts_and_times(both):
         wb.sql(r"""
             CREATE TABLE t (id INT COMMENT 'the key', s STRUCT<a:INT,b:MAP<STRING,INT>>, m DECIMAL(4,2))
             COMMENT 'about t' PARTITIONED BY (yr INT) CLUSTERED BY (id) SORTED BY (id DESC) INTO 2 BUCKETS
-            ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t' COLLECTION ITEMS TERMINATED BY '\002' TBLPROPERTIES ('x'='y');
+            ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t' COLLECTION ITEMS TERMINATED BY '\002'
+            TBLPROPERTIES ('x'='y');
             CREATE EXTERNAL TABLE o (id INT) STORED AS PARQUET;
             CREATE VIEW v AS SELECT id
             FROM o""")

@@ -146,7 +146,8 @@ def test_a_failing_script_shows_its_traceback_and_writes_nothing(local, tmp_path
     with pytest.raises(QueryError, match=r"(?s)bad\.py.*line 3.*ZeroDivisionError"):
         local.sql(f"""
             ADD FILE {tmp_path}/bad.py;
-            FROM t INSERT OVERWRITE TABLE u SELECT n INSERT INTO t SELECT TRANSFORM (n) USING 'python bad.py' AS n, p""")
+            FROM t INSERT OVERWRITE TABLE u SELECT n
+            INSERT INTO t SELECT TRANSFORM (n) USING 'python bad.py' AS n, p""")
     assert contents(local)[0] == before
 
 

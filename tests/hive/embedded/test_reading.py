@@ -57,7 +57,7 @@ names = (f"t{number}" for number in itertools.count())
 @st.composite
 def text_tables(draw):
     types = draw(st.lists(st.sampled_from(sorted(USUAL_CELLS)), min_size=1, max_size=4))
-    in_file = (types + ["STRING"])[: draw(st.integers(1, len(types) + 1))]
+    in_file = [*types, "STRING"][: draw(st.integers(1, len(types) + 1))]
     odd = draw(st.lists(st.sampled_from(ODD_CELLS), max_size=1))
     row = st.tuples(*(st.sampled_from(USUAL_CELLS[kind] + odd) for kind in in_file)).map(",".join)
     newline = draw(st.sampled_from(["\n", "\r\n"]))
@@ -194,7 +194,7 @@ def test_bytes_that_are_not_utf8_are_neither_misreported_nor_overwritten(local):
     local.fs.write_bytes("/t/f", b"caf\xe9\n")
     local.sql("CREATE TABLE t (s STRING) LOCATION '/t'")
     for statement in ("SELECT hex(s) FROM t", "INSERT OVERWRITE TABLE t SELECT s FROM t"):
-        with pytest.raises(UnsupportedError, match="serialization.encoding"):
+        with pytest.raises(UnsupportedError, match=r"serialization\.encoding"):
             local.sql(statement)
     local.sql("ALTER TABLE t SET SERDEPROPERTIES ('serialization.encoding'='ISO-8859-1')")
     local.sql("INSERT OVERWRITE TABLE t SELECT upper(s) FROM t")

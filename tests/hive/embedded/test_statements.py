@@ -163,6 +163,21 @@ def test_several_inserts_split_the_same_random_rows(local):
     assert sorted(local.sql("SELECT n FROM train UNION ALL SELECT n FROM test").n) == list(range(500))
 
 
+def test_two_inserts_that_meet_in_one_directory_both_arrive(local):
+    local.sql("""
+        CREATE TABLE t (n INT) PARTITIONED BY (p INT);
+        FROM (SELECT 1 AS n) one INSERT INTO t PARTITION (p = 1) SELECT n INSERT INTO t SELECT n + 1, 1""")
+    assert sorted(local.sql("SELECT n FROM t").n) == [1, 2]
+
+
+def test_an_error_far_into_a_query_is_ours_and_writes_nothing(local):
+    local.fs.write_bytes("/numbers/f", b"1\n" * 5_000_000 + b"\\N\n")
+    local.sql("CREATE TABLE numbers (n INT) LOCATION '/numbers'; CREATE TABLE t (n INT NOT NULL)")
+    with pytest.raises(QueryError, match="NOT NULL constraint"):
+        local.sql("INSERT INTO t SELECT n FROM numbers")
+    assert local.sql("SELECT * FROM t").empty
+
+
 def test_many_partitions_keep_their_rows_in_order(local):
     local.sql("""
         SET hive.exec.max.dynamic.partitions.pernode=300;

@@ -33,7 +33,7 @@ _TABLES = """
 _SCHEMA = f"""
     BEGIN;
     CREATE TABLE IF NOT EXISTS databases (name TEXT PRIMARY KEY, definition TEXT NOT NULL);
-    CREATE TABLE IF NOT EXISTS renames (step INTEGER PRIMARY KEY, source TEXT NOT NULL, target TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS renames (step INTEGER PRIMARY KEY, source TEXT UNIQUE, target TEXT UNIQUE);
     {_TABLES.format("main")}
     INSERT INTO databases VALUES ('default', '{records.dump(Database("default", WAREHOUSE, "Default Hive database"))}');
     PRAGMA user_version = 1;
@@ -86,15 +86,15 @@ class Catalog:
             pass
 
     def rename_on_commit(self, source: str, target: str) -> None:
-        """Renames happen in order. Each is skipped if its source is missing or its target is there."""
-        for path in (source, target):
-            self._fs.local_path(path)
-        parent = posixpath.dirname(target)
-        while not (found := self._fs.find(parent)):
-            parent = posixpath.dirname(parent)
-        if not found.is_dir:
-            raise path_error(errno.ENOTDIR, parent)
-        self._db.execute("INSERT INTO renames (source, target) VALUES (?, ?)", (source, target))
+        """Renames happen in order. Each is skipped if its source is missing or its target is there.
+
+        One that cannot be made would hold up every later statement, so the target's directory must exist by now.
+        """
+        self._db.execute("INSERT OR IGNORE INTO renames (source, target) VALUES (?, ?)", (source, target))
+
+    def is_awaited(self, path: str) -> bool:
+        """Whether this change already renames something to `path`."""
+        return self._db.execute("SELECT 1 FROM renames WHERE target = ?", (path,)).fetchone() is not None
 
     def database_names(self) -> list[str]:
         return [name for (name,) in self._db.execute("SELECT name FROM databases ORDER BY name")]
@@ -172,7 +172,7 @@ class Catalog:
         if renames := self._renames():
             for source, target in renames:
                 if os.path.lexists(self._fs.local_path(source)) and not os.path.lexists(self._fs.local_path(target)):
-                    self._fs.store.make_directories(posixpath.dirname(target))
+                    self._fs.store.make_directories(posixpath.dirname(target))  # It may have been removed since.
                     self._fs.store.rename(source, target)
             self._db.execute("DELETE FROM renames")
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import os
 import re
 import threading
 from collections.abc import Callable
@@ -71,6 +73,8 @@ class EmbeddedEngine:
         self._state: State | None = State(fs, catalog_path, python)
         self._progress = progress
         self._turn = threading.Lock()
+        self._pid = os.getpid()
+        atexit.register(self.close)
 
     def execute(self, statement: str) -> QueryResult | None:
         with self._turn:
@@ -83,6 +87,9 @@ class EmbeddedEngine:
                 state.end_statement()
 
     def close(self) -> None:
+        if os.getpid() != self._pid:  # A forked child is leaving, not the session.
+            return
+        atexit.unregister(self.close)
         with self._turn:
             if self._state:
                 self._state.close()

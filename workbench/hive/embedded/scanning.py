@@ -158,5 +158,5 @@ def _data_file(path: str, local: str, partition: int) -> DataFile:
 def _link(source: str, target: Path) -> None:
     try:
         os.link(source, target)
-    except (PermissionError, NotImplementedError):  # Some disks have no hard links.
+    except OSError:  # Some disks have no hard links.
         shutil.copyfile(source, target)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import zlib
 from collections import defaultdict
@@ -71,7 +72,7 @@ class Snapshot:
         """One for each partition, so that DuckDB drops those which a filter rules out."""
         groups = defaultdict(list)
         for index, scan in scans.items():
-            groups[self.files[index].partition, scan].append(_pattern(self.link(index)))
+            groups[self.files[index].partition, scan].append(quote(glob.escape(str(self.link(index)))))
         queries = []
         for (partition, scan), files in groups.items():
             values = [quote(value) for value in self.partitions[partition].values]
@@ -125,11 +126,6 @@ def columns_of(table: Table) -> list[Column]:
 
 def partition_value(text: str, kind: HiveType) -> str:
     return convert(text if kind.is_text else f"nullif({text}, '{DEFAULT_PARTITION}')", STRING, kind)
-
-
-def _pattern(path: Path) -> str:
-    """The glob for exactly this path, wherever the home may be."""
-    return quote("".join(f"[{character}]" if character in "*?[" else character for character in str(path)))
 
 
 @contextmanager

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,9 +111,9 @@ class State:
 
     def empty(self, directory: str) -> None:
         self.check_removable(directory)
-        for entry in self.fs.entries(directory) if self.fs.is_dir(directory) else []:
+        for entry in self.fs.store.children(directory) if self.fs.is_dir(directory) else []:
             if not is_hidden(entry.path):
-                self.discard(entry.path)
+                self.catalog.rename_on_commit(entry.path, self.workspace.draft())
 
     def drop(self, table: Table) -> None:
         if table.owns_data:
@@ -140,7 +141,6 @@ class State:
                 raise unsupported("writing to a partition whose format differs from its table's")
             if values not in existing:
                 self.catalog.put_partition(table, partition)
-            self.make_directory(partition.location)
             self._move_in(files, partition.location, overwrite)
         if overwrite:
             self.scanner.forget(table)
@@ -148,19 +148,17 @@ class State:
     def _move_in(self, files: Sequence[str], directory: str, overwrite: bool) -> None:
         if overwrite and any(is_within(file, directory) for file in files):
             raise QueryError(f"The files to load are in {directory} already, and OVERWRITE would delete them first.")
+        self.make_directory(directory)
         if overwrite:
             self.empty(directory)
-        taken = set() if overwrite else {entry.name for entry in self.fs.entries(directory)}
+        taken = set() if overwrite else {entry.path for entry in self.fs.store.children(directory)}
         for file in files:
-            name = _free_name(posixpath.basename(file), taken)
-            taken.add(name)
-            self.catalog.rename_on_commit(file, f"{directory}/{name}")
+            choices = (f"{directory}/{name}" for name in _names_for(posixpath.basename(file)))
+            target = next(path for path in choices if path not in taken and not self.catalog.is_awaited(path))
+            self.catalog.rename_on_commit(file, target)
 
 
-def _free_name(name: str, taken: set[str]) -> str:
+def _names_for(name: str) -> Iterator[str]:
     stem, suffix = posixpath.splitext(name)
-    copy = 0
-    while name in taken:
-        copy += 1
-        name = f"{stem}_copy_{copy}{suffix}"
-    return name
+    yield name
+    yield from (f"{stem}_copy_{copy}{suffix}" for copy in itertools.count(1))

@@ -62,6 +62,7 @@ def _rename(state: State, cursor: Cursor, table: Table, spec: Spec) -> None:
         raise QueryError(f"Unable to alter table: the new location for this table, {location}, already exists.")
     else:
         state.check_removable(table.location)
+        state.make_directory(posixpath.dirname(location))
         state.catalog.rename_on_commit(table.location, location)
     renamed = replace(table, database=name.database, name=name.table, location=location)
     own_partitions = state.catalog.partitions(table) if table.partition_keys else []

@@ -82,7 +82,7 @@ def create_table(state: State, cursor: Cursor) -> None:
             state.catalog.put_table(table)
             if query:
                 state.empty(table.location)
-                state.publish(table, staged, overwrite=True)
+                state.publish(table, staged, overwrite=False)
 
 
 def checked_properties(properties: Mapping[str, str]) -> Mapping[str, str]:

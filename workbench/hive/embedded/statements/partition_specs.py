@@ -99,7 +99,7 @@ def selected(state: State, table: Table, partitions: Sequence[Partition], clause
     scope = Scope(state, table.database, types_only=True)
     scope.known[str(table)] = project(CompiledQuery(f"VALUES {rows}", columns), values, columns)
     query = scope.compile(f"SELECT `#` FROM {quote_name(table.name)} {clauses}")
-    return [partitions[at] for (at,) in state.duck.rows(query.sql)]
+    return [partitions[at] for (at,) in state.duck.run(query.sql)]
 
 
 def _keys(table: Table, spec: Spec) -> dict[str, Field]:
@@ -127,7 +127,7 @@ def _spelled(state: State, term: Term, kind: HiveType) -> str:
     spelled = (
         partition_text("c0", source) if kind.kind == "STRING" else partition_text(convert("c0", source, kind), kind)
     )
-    [(text,)] = state.duck.rows(project(constant, [spelled], []).sql)
+    [(text,)] = state.duck.run(project(constant, [spelled], []).sql)
     if text == DEFAULT_PARTITION:
         raise QueryError(f"Cannot use {term.value} for the partition column {term.column}: it is no {kind}.")
     return str(text)

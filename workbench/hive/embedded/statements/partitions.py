@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -65,6 +66,7 @@ def rename_partition(state: State, cursor: Cursor, table: Table, spec: Spec) -> 
         if state.fs.exists(new.location):
             raise QueryError(f"The new location for this partition, {new.location}, already exists.")
         state.check_removable(old.location)
+        state.make_directory(posixpath.dirname(new.location))
         state.catalog.rename_on_commit(old.location, new.location)
     state.catalog.delete_partition(table, old)
     state.catalog.put_partition(table, new)
