@@ -82,6 +82,7 @@ class YarnEngine:
             target = f"{folder}/{uuid.uuid4().hex[:8]}/{Path(item.source).name}"
             return dataclasses.replace(item, source=self._fs.put(item.source, target), remote=True)
 
+        self._fs.store.make_directories(folder, private=True)  # A pickled function holds whatever it refers to.
         options = dict(job.java_options)
         if self._settings.submit and "-libjars" in options:
             options["-libjars"] = ",".join(

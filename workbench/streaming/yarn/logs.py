@@ -42,7 +42,7 @@ class ContainerLog:
     def read(self, name: str, *, tail: int) -> str | None:
         text = self.at_node(name, tail=tail)
         if text is None and self.container:
-            return self.api.log_in_history(self.application, self.container, name, tail=tail)
+            return self.api.log_in_history(self.application, self.node, self.container, name, tail=tail)
         return text
 
     def wait_for(self, name: str, *, tail: int) -> str | None:

@@ -1,5 +1,6 @@
 """The REST services of the ResourceManager, a job's master, JobHistory and the NodeManagers."""
 
+import html
 import re
 import time
 from contextlib import suppress
@@ -89,13 +90,20 @@ class YarnApi:
         """The last `tail` bytes of a container's log, if its node is within reach and still has it."""
         return _log_text(self._ask_node(node, f"containers/{container}/logs/{name}", params={"size": -tail}), tail)
 
-    def log_in_history(self, application: Json, container: str, name: str, *, tail: int) -> str | None:
+    def log_in_history(self, application: Json, node: str, container: str, name: str, *, tail: int) -> str | None:
         """The same, from some seconds after the job's end."""
         with suppress(ServiceError):
             if history := self._history_server(application):
                 url = f"{history}/ws/v1/history/containerlogs/{container}/{name}"
                 reply = self._send("the JobHistory server", "GET", url, params={"size": -tail}, allow_redirects=False)
-                return _log_text(reply, tail)
+                if reply.status_code != 404:
+                    return _log_text(reply, tail)
+                # Hadoop 3.2 has only a web page for this.
+                for known in items(self.cluster("nodes"), "nodes", "node"):
+                    if known["nodeHTTPAddress"] == node:
+                        path = f"{known['id']}/{container}/{container}/{application['user']}/{name}"
+                        url = f"{history}/jobhistory/logs/{path}/?start={-tail}"
+                        return _page_text(self._send("the JobHistory server", "GET", url))
         return None
 
     def _live_containers(self, application_id: str) -> list[Json]:
@@ -163,6 +171,11 @@ def _log_text(reply: requests.Response | None, tail: int) -> str | None:
     if reply is None or reply.status_code != 200 or not (header := _LOG_HEADER.search(reply.content)):
         return None
     return reply.content[header.end() :][: min(int(header[1]), tail)].decode(errors="replace")
+
+
+def _page_text(page: requests.Response) -> str | None:
+    shown = re.search(r"Log Length: .*?<pre>(.*)</pre>", page.content.decode(errors="replace"), re.DOTALL)
+    return html.unescape(shown[1]) if shown else None
 
 
 def _stranger(service: str, url: str, status: int) -> ServiceError:
