@@ -56,6 +56,24 @@ def test_rows_are_not_written_to_a_table_that_changed_meanwhile(local, monkeypat
     assert local.sql("SELECT * FROM t").empty
 
 
+def test_a_directory_that_is_replaced_while_it_is_opened_is_read_whole(local, monkeypatch):
+    def write(number):
+        with local.fs.replacing("/output") as draft:
+            for name in "ab":
+                local.fs.write_bytes(f"{draft}/{name}", b"%d\n" % number)
+
+    def link_and_replace(*arguments):
+        monkeypatch.setattr(scanning, "_link", link)
+        link(*arguments)
+        write(2)
+
+    write(1)
+    local.sql("CREATE EXTERNAL TABLE t (n INT) LOCATION '/output'")
+    link = scanning._link
+    monkeypatch.setattr(scanning, "_link", link_and_replace)
+    assert local.sql("SELECT n FROM t").n.tolist() == [2, 2]
+
+
 def test_a_home_can_be_moved(home, tmp_path, monkeypatch):
     with workbench.connect("local") as wb:
         wb.sql("CREATE TABLE t PARTITIONED BY (p) AS SELECT 1 AS n, 'a' AS p; CREATE VIEW v AS SELECT * FROM t")

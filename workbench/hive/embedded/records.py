@@ -38,11 +38,11 @@ def load_table(text: str) -> Table:
 
 
 def _storage(record: dict[str, Any]) -> Storage:
-    return Storage(**record | {"fields": _fields(record["fields"])})
+    return Storage(fields=_fields(record.pop("fields")), **record)
 
 
 def _fields(records: list[dict[str, Any]]) -> tuple[Field, ...]:
-    return tuple(Field(**record | {"type": HiveType.parse(record["type"])}) for record in records)
+    return tuple(Field(type=HiveType.parse(record.pop("type")), **record) for record in records)
 
 
 def _plain(value: Any) -> Any:

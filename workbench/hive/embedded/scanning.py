@@ -6,9 +6,11 @@ table. Either way the outcome is kept until the table's definition or files chan
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,11 +24,13 @@ from workbench.hive.embedded.snapshot import DataFile, Snapshot
 from workbench.hive.embedded.workspace import Workspace
 from workbench.limits import GIB, MIB
 from workbench.storage.filesystem import FileSystem
+from workbench.storage.paths import path_error
 
 LARGE_TABLE_BYTES = 8 * MIB
 LARGE_FILE_BYTES = MIB // 4
 """Below these sizes, decoding once costs less than having DuckDB open the files for every query."""
 
+_TRIES = 5
 _INSERT_BYTES = 32 * MIB
 _KEPT_TABLES, _KEPT_BYTES = 64, 2 * GIB
 
@@ -41,7 +45,13 @@ class Scanner:
         self._outdated: list[Snapshot] = []
 
     def snapshot(self, table: Table, partitions: Sequence[Partition]) -> Snapshot:
-        """Take it while the catalog is held."""
+        """Take it while the catalog is held. That does not hold off jobs and uploads, so it may take several tries."""
+        for _ in range(_TRIES):
+            with suppress(FileNotFoundError):
+                return self._snapshot(table, partitions)
+        return self._snapshot(table, partitions)
+
+    def _snapshot(self, table: Table, partitions: Sequence[Partition]) -> Snapshot:
         files = [
             file for at, partition in enumerate(partitions) for file in self._list(partition.location, at) if file.size
         ]
@@ -58,6 +68,8 @@ class Scanner:
         links.mkdir()
         for index, file in enumerate(files):
             _link(file.local, snapshot.link(index))
+            if os.stat(file.local).st_ino != file.inode:
+                raise path_error(errno.ENOENT, file.path, "Replaced while it was being read")
         self._kept[str(table)] = self._outdated.pop()
         return snapshot
 
@@ -152,7 +164,7 @@ def _first(pieces: Iterable[Decoded], count: int) -> Iterator[Decoded]:
 
 def _data_file(path: str, local: str, partition: int) -> DataFile:
     status = os.stat(local)
-    return DataFile(path, local, partition, status.st_size, (status.st_ino, status.st_mtime_ns))
+    return DataFile(path, local, partition, status.st_size, status.st_ino, status.st_mtime_ns)
 
 
 def _link(source: str, target: Path) -> None:

@@ -31,7 +31,8 @@ class DataFile(NamedTuple):
     local: str
     partition: int
     size: int
-    version: tuple[int, int]
+    inode: int
+    modified: int
 
 
 @dataclass

@@ -24,8 +24,6 @@ _PRIMITIVES = {
     "BIGINT": "long",
     "FLOAT": "float",
     "DOUBLE": "double",
-    "VARCHAR": "string",
-    "CHAR": "string",
     "STRING": "string",
     "BINARY": "bytes",
     "VOID": "null",
@@ -81,6 +79,8 @@ def _avro_type(kind: HiveType, numbers: Iterator[int]) -> list[Any]:
             schema = {"type": "record", "name": f"record_{next(numbers)}", "fields": fields}
         case "DECIMAL":
             schema = {"type": "bytes", "logicalType": "decimal", "precision": kind.precision, "scale": kind.scale}
+        case "CHAR" | "VARCHAR":
+            schema = {"type": "string", "logicalType": kind.kind.lower(), "maxLength": kind.length}
         case "DATE":
             schema = {"type": "int", "logicalType": "date"}
         case "TIMESTAMP":

@@ -25,7 +25,8 @@ def conform(value: str, found: HiveType, wanted: HiveType, depth: int = 0) -> st
     if found == wanted and not wanted.is_nested:
         return f"CAST({value} AS {duckdb_type(wanted)})"
     if found.kind == wanted.kind == "ARRAY":
-        return f"list_transform({value}, lambda {item}: {conform(item, *found.children, *wanted.children, depth + 1)})"
+        element = conform(item, found.children[0], wanted.children[0], depth + 1)
+        return f"list_transform({value}, lambda {item}: {element})"
     if found.kind == wanted.kind == "MAP":
         key, mapped = (conform(member(item, at), found.children[at], wanted.children[at], depth + 1) for at in (0, 1))
         return f"map_from_entries(list_transform(map_entries({value}), lambda {item}: row({key}, {mapped})))"
