@@ -9,10 +9,12 @@ import os
 import sys
 from collections import Counter
 
-start = float(os.environ.get("RATED_FROM", "-inf"))
-end = float(os.environ.get("RATED_BEFORE", "inf"))
+lines = sys.stdin
+if "RATED_FROM" in os.environ or "RATED_BEFORE" in os.environ:
+    start, end = float(os.environ.get("RATED_FROM", "-inf")), float(os.environ.get("RATED_BEFORE", "inf"))
+    lines = (line for line in lines if start <= float(line.rpartition("\t")[2]) < end)
 
-rows = (line.split("\t") for line in sys.stdin)
-votes = Counter((movie_id, rating) for _, movie_id, rating, rated_at in rows if start <= float(rated_at) < end)
-for (movie_id, rating), count in votes.items():
-    print(f"{movie_id}\t{rating}\t{count}")
+# The middle two fields, as one string, are far quicker to count than a pair.
+votes = Counter(line.partition("\t")[2].rpartition("\t")[0] for line in lines)
+for film_and_rating, count in votes.items():
+    print(f"{film_and_rating}\t{count}")

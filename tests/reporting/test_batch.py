@@ -58,6 +58,7 @@ def statuses(folder):
         CLEAN,
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        CLEAN + "keep:\n",
         f"# A title\n\n---\n{CLEAN}\n\n".replace("\n", "  \n"),
         CLEAN.replace("007", "'007'").replace("[1, 2]", "\n        - 1\n        - 2").replace("2m", "120"),
     ],
@@ -75,6 +76,8 @@ def test_a_file_as_people_save_it_gives_the_same_runs(write, content):
     [
         (CLEAN.encode("cp1252"), "not UTF-8"),
         (CLEAN.replace("  code", "\tcode"), "line 4.*not tabs"),
+        (CLEAN.replace("title: ", "title:\xa0"), "no-break spaces"),
+        (CLEAN.replace("Café", "Alien: 3"), "line 1.*put quotes around"),
         (CLEAN.replace("code: ", "code:"), "a space after each colon"),
         (CLEAN.replace("timeout", "Timeout"), "Did you mean 'timeout'"),
         (CLEAN.replace("matrix", "matrx"), "report 1: .*Did you mean 'matrix'"),

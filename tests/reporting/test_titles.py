@@ -37,7 +37,7 @@ def test_a_sentence_gets_the_article_in_front():
         ("Tides (1996)", 5),
         ("E11even", 6),
         ("$", 7),
-        ("#8", 8),
+        ("id:8", 8),
         ("The Storm", 9),
         ("Storm", 10),
     ],
@@ -49,10 +49,10 @@ def test_a_title_is_found_as_people_type_it(typed, movie_id):
 @pytest.mark.parametrize(
     ("typed", "message"),
     [
-        ("Tides", r"2 films .*#4 Tides \(1948\); #5 Tides \(1996\)"),
-        ("Long Harbor", "nearest are #1 Long Harbour"),
-        ("Tides (2020)", "nearest are #4"),
-        ("#99", "No film is called '#99'"),
+        ("Tides", r"2 films .*Tides \(1948\), id:4; Tides \(1996\), id:5"),
+        ("Long Harbor", "nearest are Long Harbour"),
+        ("Tides (2020)", "nearest are Tides"),
+        ("id:99", "No film is called 'id:99'"),
         ("zzz", r"No film is called 'zzz'\.$"),
     ],
 )

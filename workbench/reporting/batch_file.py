@@ -20,6 +20,11 @@ from workbench.reporting.spelling import suggestion
 _BATCH_KEYS = ("title", "profile", "out", "jobs", "timeout", "keep", "parameters", "reports")
 _REPORT_KEYS = ("notebook", "parameters", "matrix", "timeout")
 _DEFAULT_TIMEOUT, _DEFAULT_KEEP = 3600.0, 14
+_HINTS = {
+    "'\\t'": "Indent with spaces, not tabs.",
+    "\xa0": "The file has no-break spaces, as text copied from a web page does. Type ordinary ones.",
+    "mapping values": "Check the indentation, and put quotes around a value that has a colon.",
+}
 
 
 @dataclass(frozen=True)
@@ -51,11 +56,16 @@ def read_batch(path: Path, overrides: Mapping[str, str]) -> Batch:
     except yaml.reader.ReaderError as error:
         raise ReportError(f"{path} is not UTF-8 text ({error.reason}, at byte {error.position}).") from None
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
-        raise ReportError(f"{path}{line}: {error.problem}.{hint}") from None
+        raise ReportError(_syntax_problem(path, error)) from None
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
+
+
+def _syntax_problem(path: Path, error: yaml.MarkedYAMLError) -> str:
+    mark = error.problem_mark
+    evidence = f"{error.problem} {mark.buffer if mark else ''}"
+    hint = next((hint for sign, hint in _HINTS.items() if sign in evidence), "")
+    return f"{path}{f', line {mark.line + 1}' if mark else ''}: {error.problem}. {hint}".strip()
 
 
 def _batch(path: Path, document: Any, overrides: Mapping[str, str]) -> Batch:
@@ -94,7 +104,7 @@ def _add_entries(
     timeout: float,
 ) -> None:
     settings = _mapping({"notebook": report} if isinstance(report, str) else report, "A report", _REPORT_KEYS)
-    if "notebook" not in settings:
+    if not settings.get("notebook"):
         raise UsageError("`notebook` is missing.")
     notebook = find_notebook(_setting(settings, "notebook", kinds.TEXT, None), folder)
     own = _mapping(settings.get("parameters"), "`parameters`")
@@ -138,6 +148,6 @@ def _mapping(value: Any, what: str, keys: tuple[str, ...] = ()) -> dict[str, Any
 
 def _setting(settings: Mapping[str, Any], name: str, kind: kinds.Kind, default: Any) -> Any:
     try:
-        return kind.convert(settings[name]) if name in settings else default
+        return default if settings.get(name) is None else kind.convert(settings[name])
     except ValueError:
         raise UsageError(f"`{name}` takes {kind.description}, not {settings[name]!r}.") from None

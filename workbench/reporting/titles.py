@@ -18,18 +18,18 @@ def spoken(title: str) -> str:
 
 
 def find_film(movies: pd.DataFrame, title: str) -> pd.Series:
-    """The row of `movies` (movie_id, title, year) that `title` names. `#123` names a film by its id.
+    """The row of `movies` (movie_id, title, year) that `title` names. `id:123` names a film by its id.
 
     Case, accents, punctuation and the place of an article don't matter. A year in brackets tells remakes apart.
     """
-    if by_id := re.fullmatch(r"\s*#(\d+)\s*", title):
+    if by_id := re.fullmatch(r"\s*id:(\d+)\s*", title):
         found = movies[movies["movie_id"] == int(by_id[1])]
     else:
         found = _matches(movies.dropna(subset="title"), title)
     if len(found) == 1:
         return found.iloc[0]
     if len(found):
-        raise UsageError(f"{len(found)} films are called {title!r}. Add the year, or give the number: {_list(found)}.")
+        raise UsageError(f"{len(found)} films are called {title!r}. Add the year, or give the id: {_list(found)}.")
     raise UsageError(f"No film is called {title!r}.{_near_misses(movies.dropna(subset='title'), title)}")
 
 
@@ -65,6 +65,6 @@ def _near_misses(movies: pd.DataFrame, title: str) -> str:
 def _list(films: pd.DataFrame) -> str:
     def described(movie_id: int, title: str, year: int) -> str:
         dated = title if _YEAR.search(title) or pd.isna(year) else f"{title} ({year})"
-        return f"#{movie_id} {dated}"
+        return f"{dated}, id:{movie_id}"
 
     return "; ".join(map(described, films["movie_id"], films["title"], films["year"]))
