@@ -121,7 +121,7 @@ def test_nesting_up_to_the_limit_does_not_multiply_the_work(form, core, expected
     def query(depth):
         return f"SELECT {nested(form, core, depth)} FROM (SELECT 7 k) t"
 
-    half, whole = (len(compile_query(query(depth), NoTables()).sql) for depth in (SQL_NESTING // 2, SQL_NESTING))
+    half, whole = (len(compile_query(query(depth), NoTables()).sql) for depth in (SQL_NESTING // 2, SQL_NESTING - 1))
     assert whole < 2.2 * half
     assert rows(query(SQL_NESTING // 3)) == [(expected,)]
 

@@ -56,6 +56,13 @@ def cast(value: Value, target: HiveType) -> Value:
     return Value(sql, target, is_constant=value.is_constant)
 
 
+def assign(value: Value, target: HiveType) -> Value:
+    """The value as `INSERT` stores it in a column. An array, map or struct must have the very type."""
+    if target.is_nested and value.type != target:
+        raise QueryError(f"Cannot insert into target table: cannot convert a column from {value.type} to {target}.")
+    return cast(value, target)
+
+
 def wrap(sql: str, target: HiveType) -> str:
     """A wider integer cut down to `target`'s bits, as Java overflows."""
     half = 1 << (BITS[target.kind] - 1)

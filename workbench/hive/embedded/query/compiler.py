@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from workbench.errors import LimitError
-from workbench.hive.embedded.query.casts import cast, padded
+from workbench.hive.embedded.query.casts import assign, cast, padded
 from workbench.hive.embedded.query.context import CompiledQuery, Context
 from workbench.hive.embedded.query.problems import positions_in, unsupported
 from workbench.hive.embedded.query.scope import Scope
@@ -36,7 +36,7 @@ def compile_query(text: str, context: Context, into: Sequence[HiveType] | None =
         raise unsupported("a repeated column name with hive.resultset.use.unique.column.names=true")
     if into and len(into) == len(rows.scope.fields):
         fields = zip(rows.scope.fields, into, strict=True)
-        rows = replace(rows, scope=Scope(replace(field, value=cast(field.value, target)) for field, target in fields))
+        rows = replace(rows, scope=Scope(replace(field, value=assign(field.value, target)) for field, target in fields))
     return statement.finish(rows)
 
 

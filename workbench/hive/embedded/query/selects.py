@@ -141,13 +141,8 @@ class Select:
 
     def _stored(self, fields: list[Field]) -> tuple[list[str], Scope]:
         """Select items for these fields, and the fields as the layer above sees them."""
-        names: dict[str, str] = {}
-        stored = []
-        for index, field in enumerate(fields):
-            sql = field.value.sql + " " * index * ("random()" in field.value.sql)  # each rand() is its own number
-            name = names.get(sql) or names.setdefault(sql, self._statement.new_name())
-            stored.append(replace(field, value=Value(name, field.value.type)))
-        return [f"{sql} AS {name}" for sql, name in names.items()], Scope(stored)
+        stored = [replace(field, value=Value(self._statement.new_name(), field.value.type)) for field in fields]
+        return [f"{field.value} AS {column.value}" for field, column in zip(fields, stored, strict=True)], Scope(stored)
 
     def _projected(self) -> Rows:
         selected, distinct = self._items(self._node.expressions), bool(self._node.args.get("distinct"))

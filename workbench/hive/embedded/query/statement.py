@@ -12,7 +12,7 @@ import duckdb
 from sqlglot import exp
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.query.casts import cast
+from workbench.hive.embedded.query.casts import assign, cast
 from workbench.hive.embedded.query.coercion import common_type, union_type
 from workbench.hive.embedded.query.context import CompiledQuery, Context
 from workbench.hive.embedded.query.expressions import Translator
@@ -129,12 +129,11 @@ class Statement:
         rows = [[translator.value(cell.unalias()) for cell in row.expressions] for row in node.expressions]
         if len({len(row) for row in rows}) > 1:
             raise QueryError("The rows of VALUES differ in length.")
-        types = (
-            [common_type(cell.type for cell in column) for column in zip(*rows, strict=True)]
-            if len(into) != len(rows[0])
-            else into
-        )
-        listed = ", ".join(f"({', '.join(cast(*cell).sql for cell in zip(row, types, strict=True))})" for row in rows)
+        if len(into) == len(rows[0]):
+            types, convert = into, assign
+        else:
+            types, convert = [common_type(cell.type for cell in column) for column in zip(*rows, strict=True)], cast
+        listed = ", ".join(f"({', '.join(value.sql for value in map(convert, row, types))})" for row in rows)
         names = [cell.alias or f"col{index + 1}" for index, cell in enumerate(node.expressions[0].expressions)]
         return self.adopt(CompiledQuery(f"VALUES {listed}", list(map(Column, names, types))))
 

@@ -66,11 +66,7 @@ def _in(value: Value, *choices: Value) -> Value:
     if value.type.kind == "STRUCT":
         found = fill(" OR ".join(_rows_equal(subject, choice) for choice in choices), value)
         return Value(f"coalesce({found}, FALSE)" if choices[1:] else found, BOOLEAN)
-    if any(
-        (choice.type == BOOLEAN) != (value.type == BOOLEAN)
-        for choice in choices
-        if VOID not in (choice.type, value.type)
-    ):
+    if len({operand.type == BOOLEAN for operand in (value, *choices) if operand.type != VOID}) > 1:
         raise QueryError(f"Type mismatch: IN cannot compare {value.type} with these values.")
     by_subject: dict[str, list[str]] = {}
     for choice in filter(None, (_read_as(value, choice) for choice in choices)):
