@@ -94,7 +94,7 @@ def hadoop_command(job: Job) -> str:
 
 def _by_option(arguments: Sequence[str]) -> defaultdict[str, list[str]]:
     given: defaultdict[str, list[str]] = defaultdict(list)
-    option = None
+    option = ""
     words = iter(arguments)
     for word in words:
         if option in _MANY_VALUES and not word.startswith("-"):

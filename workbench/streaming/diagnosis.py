@@ -66,7 +66,7 @@ def diagnose(failure: TaskFailure, job: Job, *, subject: str | None = None) -> T
 def _ending(exit_code: int | None) -> str:
     if exit_code is None:
         return ""
-    if exit_code - 128 in iter(signal.Signals):
+    if exit_code - 128 in set(map(int, signal.Signals)):
         return f" with exit code {exit_code} ({signal.Signals(exit_code - 128).name})"
     return f" with exit code {exit_code}"
 
