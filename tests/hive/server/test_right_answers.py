@@ -110,6 +110,7 @@ def test_division_by_zero_is_seen_to_be_null(shows):
         [-1, True, True, False, False, "a IS NULL"],
         [2, False, False, False, False, "a IS NULL"],
     ]
+    assert shows.sql("SELECT id FROM shows WHERE NOT id / (id - 1) IS NOT NULL OR id = 9 IS NULL").id.tolist() == [1]
     counts = "SELECT count(*) / count(IF(id > 9, 1, NULL)) AS share FROM shows"
     assert shows.sql(f"SELECT coalesce(share, 0) AS n FROM ({counts}) t WHERE share IS NULL").n.tolist() == [0]
     with pytest.raises(QueryError) as caught:

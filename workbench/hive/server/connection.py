@@ -69,8 +69,9 @@ class Connection:
             return False
         return True
 
-    def run(self, statement: str, progress: Progress) -> QueryResult | None:
-        request = ttypes.TExecuteStatementReq(self._session, statement, runAsync=True)
+    def run(self, statement: str, progress: Progress, conf: dict[str, str] | None = None) -> QueryResult | None:
+        """`conf` holds for this statement alone."""
+        request = ttypes.TExecuteStatementReq(self._session, statement, conf, runAsync=True)
         try:
             operation = self._call("ExecuteStatement", request).operationHandle
             with self._ending(operation):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from functools import partial
 
 from workbench.errors import QueryError
 from workbench.hive.engine import QueryResult
 from workbench.hive.server.connection import Connection
 from workbench.hive.server.memory import SessionMemory
-from workbench.hive.server.null_tests import with_safe_null_tests
+from workbench.hive.server.null_tests import run_with_safe_null_tests
 from workbench.hive.server.overwrites import emptying_directories, refuse_load_from_own_table
 from workbench.hive.server.scripts import Scripts, script_commands
 from workbench.progress import Progress, silent
@@ -33,7 +34,6 @@ _CONVENIENCES = {
     # A statement can then be cancelled while it is being compiled, and that may take longer than `timeout`.
     "hive.server2.async.exec.async.compile": "true",
 }
-_DID_NOT_COMPILE = re.compile(r"\AError while compiling statement: FAILED: (?!Execution Error)")
 
 
 class ServerEngine:
@@ -71,14 +71,7 @@ class ServerEngine:
         self._scripts.close()
 
     def _run(self, connection: Connection, statement: str) -> QueryResult | None:
-        safer = with_safe_null_tests(statement)
-        try:
-            result = connection.run(safer, self._progress)
-        except QueryError as error:
-            if safer == statement or not _DID_NOT_COMPILE.search(error.detail):
-                raise
-            # Nothing has run. Older servers lack the synonyms, and an error should point into the user's own text.
-            result = connection.run(statement, self._progress)
+        result = run_with_safe_null_tests(statement, partial(connection.run, progress=self._progress))
         self._memory.note(statement)
         return result
 

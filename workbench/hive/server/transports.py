@@ -214,7 +214,12 @@ class _Http(Transport):
                 earlier.result()
             response = self._session.post(self._url, data=request, allow_redirects=False, timeout=self._timeout)
             if response.status_code != 200:
-                raise Refusal(f"HTTP {response.status_code} {response.headers.get('WWW-Authenticate', '')}".strip())
+                raise Refusal(f"HTTP {response.status_code} {self._challenge()}".strip())
             reply.set_result(response.content)
         except Exception as error:
             reply.set_exception(error)
+
+    def _challenge(self) -> str:
+        """The server names the authentication that it wants only to a request that has none."""
+        response = self._session.post(self._url, auth=lambda bare: bare, allow_redirects=False, timeout=self._timeout)
+        return response.headers.get("WWW-Authenticate", "")
