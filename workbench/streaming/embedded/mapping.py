@@ -67,13 +67,14 @@ class MapTask:
         plan = self._plan
         for partition in sorted(uncombined):
             assert plan.combiner is not None
-            steps = plan.routing.sorter.merge([[run] for run in uncombined.pop(partition)])
+            runs = uncombined.pop(partition)
+            self.counts["COMBINE_INPUT_RECORDS"] += sum(count_lines(run.lines.chunk) for run in runs)
+            steps = plan.routing.sorter.merge([[run] for run in runs])
             with Command(self._task, "combiner", plan.combiner, (step.lines.chunk for step in steps)) as combiner:
                 for block in combiner.blocks():
                     keys, lines = rewrite(block, plan.reduce_rule, plan.shuffled)
                     self.counts["COMBINE_OUTPUT_RECORDS"] += len(lines)
                     shuffle.add(self._number, partition, as_printed(plan.routing.sort_keys(keys), lines))
-            self.counts["COMBINE_INPUT_RECORDS"] += combiner.lines_fed
 
     def _mapped(self, layout: Layout) -> Generator[tuple[Spans, Strings], None, None]:
         plan = self._plan

@@ -11,7 +11,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from workbench.limits import MIB
-from workbench.streaming.embedded.records import count_lines
 
 Chunk = bytes | memoryview
 
@@ -49,7 +48,6 @@ class Feeder(threading.Thread):
         self.offered = 0
         """Bytes computed; `bytes` of them are written."""
         self.bytes = 0
-        self.lines = 0
         self.error: BaseException | None = None
         self._pipe = pipe
         self._chunks = chunks
@@ -62,7 +60,6 @@ class Feeder(threading.Thread):
         try:
             for chunk in self._chunks:
                 self.offered += len(chunk)
-                self.lines += count_lines(chunk)
                 rest = memoryview(chunk)
                 while rest and not self._stopped:
                     written = self._pipe.writer.write(rest) or 0

@@ -53,10 +53,6 @@ class Command:
     def __exit__(self, *exception: object) -> None:
         self._resources.close()
 
-    @property
-    def lines_fed(self) -> int:
-        return self._feeder.lines
-
     def blocks(self) -> Generator[bytes, None, None]:
         """What the command prints, as whole LF-ended lines. Raises at the end if it failed."""
         pending: list[bytes] = []

@@ -5,6 +5,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -19,6 +20,7 @@ from workbench.streaming.embedded.records import CR, LF, whole_lines
 from workbench.streaming.splits import Split
 
 READ_BYTES = limits.MIB
+_NEARBY = 4096
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 
@@ -47,7 +49,7 @@ def read_blocks(
             first = _next_record(file, start, delimiter, path) if start else 0
             last = _next_record(file, start + split.length, delimiter, path)
             file.seek(first)
-            chunks = iter(lambda: file.read(max(0, min(READ_BYTES, last - file.tell()))), b"")
+            chunks = iter(partial(_read_before, file, last), b"")
         elif start == 0:  # Hadoop shares out the blocks of a long bzip2 file; here its first mapper reads them all.
             first, last = 0, size
             chunks = _decompressed(file, path) if size else iter(())
@@ -98,7 +100,7 @@ def _every_nth_offset(local: Path, whole: Split, step: int) -> Iterator[int]:
 def _next_record(file: BinaryIO, position: int, delimiter: bytes, path: str) -> int:
     """Where the first record that starts after `position` starts."""
     terminator = re.compile(re.escape(delimiter)) if delimiter else _LINE_END
-    size = 4096
+    size = _NEARBY
     while True:
         file.seek(position)
         ahead = file.read(size)
@@ -109,6 +111,13 @@ def _next_record(file: BinaryIO, position: int, delimiter: bytes, path: str) -> 
             return position + len(ahead)
         limits.check_record(match.start() if match else size, path)
         size = min(size * 8, limits.RECORD_BYTES + len(delimiter) + 3)
+
+
+def _read_before(file: BinaryIO, end: int) -> bytes:
+    """Up to a line end where there is one nearby, which saves cutting and joining the chunks."""
+    size = min(READ_BYTES, end - file.tell())
+    size += os.pread(file.fileno(), min(_NEARBY, end - file.tell() - size), file.tell() + size).find(b"\n") + 1
+    return file.read(size)
 
 
 def _decompressed(file: BinaryIO, path: str) -> Iterator[bytes]:
