@@ -11,6 +11,7 @@ from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import (
     Value,
     constant,
+    decimal_constant,
     duckdb_type,
     field_name,
     fill,
@@ -82,6 +83,10 @@ def _cast_literal(value: Value, target: HiveType) -> Value | None:
     number = value.literal
     if value.type.is_numeric and target.is_integer and abs(number) < 1 << (BITS[target.kind] - 1):
         return constant(int(number), target)
+    if target.kind == "DECIMAL" and re.fullmatch(r"-?\d{1,18}(\.\d{1,9})?", str(number), re.ASCII):
+        exact = decimal_constant(Decimal(str(number)))
+        fits = exact.type.scale <= target.scale and abs(exact.literal) < 10 ** (target.precision - target.scale)
+        return constant(exact.literal, target) if fits else None
     if value.type.is_numeric and target == DOUBLE:
         return constant(float(number), target)
     if (value.type.is_integer or isinstance(number, Decimal)) and target == FLOAT:

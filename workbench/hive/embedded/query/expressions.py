@@ -11,6 +11,7 @@ from sqlglot import exp
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.coercion import loses_digits
 from workbench.hive.embedded.query.functions import nested
+from workbench.hive.embedded.query.functions.arithmetic import as_folded
 from workbench.hive.embedded.query.functions.catalog import FUNCTIONS, look_up
 from workbench.hive.embedded.query.functions.logic import comparable
 from workbench.hive.embedded.query.functions.table import Function
@@ -88,11 +89,12 @@ class Translator:
         return id(node)
 
     def arguments(self, function: Function, call: exp.Expr) -> list[Value]:
+        return function.bind(self._operands(function, call), self.statement.evaluate)
+
+    def _operands(self, function: Function, call: exp.Expr) -> list[Value]:
         if call.args.get("star") and function.name != "count":
-            values = [self.visible(field.value, field.name) for field in self.scope.star("")]
-        else:
-            values = [self.value(argument) for argument in call.expressions]
-        return function.bind(values, self.statement.evaluate)
+            return [self.visible(field.value, field.name) for field in self.scope.star("")]
+        return [self.value(argument) for argument in call.expressions]
 
     def visible(self, column: Value, name: str) -> Value:
         if not self.grouping:
@@ -147,11 +149,16 @@ class Translator:
             )
         if call.args.get("distinct"):
             raise QueryError(f"DISTINCT is for aggregates, and {call.this} is not one.")
-        arguments = self.arguments(function, call)
-        if call.this in _COMPARISONS and not (self.is_join and call.this in ("=", "==", "<=>")):
+        return self._apply(function, self._operands(function, call))
+
+    def _apply(self, function: Function, operands: list[Value]) -> Value:
+        arguments = function.bind([value.unrounded or value for value in operands], self.statement.evaluate)
+        if function.name in _COMPARISONS and not (self.is_join and function.name in ("=", "==", "<=>")):
             self._check_type_safety(*arguments)
         result = function.build(*arguments)
-        is_constant = all(argument.is_constant for argument in arguments) and "random()" not in result.sql
+        is_constant = all(value.is_constant for value in operands) and "random()" not in result.sql
+        if result.type.kind == "DECIMAL" and function.name in (("+", "-", "*", "/") if is_constant else ("*", "/")):
+            result = as_folded(function.build, operands, result)
         return replace(result, is_constant=is_constant)
 
     def _check_type_safety(self, left: Value, right: Value) -> None:

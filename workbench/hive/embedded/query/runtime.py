@@ -59,7 +59,7 @@ def register_functions(connection: duckdb.DuckDBPyConnection, sql: str) -> None:
 
 def explain(error: duckdb.Error) -> WorkbenchError:
     """Our error for a query that failed in DuckDB. Unless we raised it ourselves, Hive may well have an answer."""
-    message = str(error).partition("\n")[0]
+    message = str(error).partition("\n")[0].partition("' to BOOL")[0]
     explained: WorkbenchError
     if REJECTED in message:
         explained = QueryError(message.partition(REJECTED)[2])

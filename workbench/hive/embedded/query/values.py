@@ -1,5 +1,7 @@
 """A piece of DuckDB SQL with its Hive type, and the means to combine such pieces."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -8,7 +10,7 @@ from hashlib import blake2s
 from typing import Any
 
 from workbench.hive.embedded.query.problems import unsupported
-from workbench.hive.types import BOOLEAN, STRING, VOID, HiveType
+from workbench.hive.types import BOOLEAN, STRING, VOID, HiveType, decimal
 
 REJECTED, REFUSED = "<hive rejects>", "<hive only>"
 """These start the messages of run-time errors, so that `runtime.explain` knows them for ours."""
@@ -35,6 +37,8 @@ class Value:
     is_constant: bool = False
     moment: str = ""
     """For text printed from a timestamp, that timestamp's SQL: date functions need not parse it back."""
+    unrounded: Value | None = None
+    """Hive shows `1.0 / 3` with six decimals, but goes on computing with these eleven."""
 
     def __str__(self) -> str:
         return self.sql
@@ -85,6 +89,14 @@ def constant(literal: str | bool | int | float | Decimal, hive_type: HiveType = 
     return Value(sql, hive_type, literal, is_constant=True)
 
 
+def decimal_constant(number: Decimal) -> Value:
+    """In the smallest DECIMAL that holds it."""
+    whole, _, fraction = f"{number.copy_abs():f}".partition(".")
+    whole, fraction = whole.lstrip("0"), fraction.rstrip("0")
+    smallest = Decimal(f"0{whole}.{fraction}").copy_sign(number)
+    return constant(smallest, decimal(len(whole + fraction) or 1, len(fraction)))
+
+
 def null(hive_type: HiveType) -> Value:
     return Value(f"NULL::{duckdb_type(hive_type)}", hive_type, is_constant=True)
 
@@ -114,8 +126,13 @@ def variable(sql: str) -> str:
 
 
 def reject_at_run_time(message: str) -> str:
-    return f"error({quote(REJECTED + message)})"
+    return _failure(REJECTED + message)
 
 
 def refuse_at_run_time(what: str) -> str:
-    return f"error({quote(REFUSED + what)})"
+    return _failure(REFUSED + what)
+
+
+def _failure(message: str) -> str:
+    """A cast that cannot succeed. DuckDB's `error()` is volatile, which bars it from window keys and hash joins."""
+    return f"(CASE WHEN CAST({quote(message)} AS BOOLEAN) THEN NULL END)"

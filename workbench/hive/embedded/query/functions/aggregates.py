@@ -4,6 +4,7 @@ from functools import partial
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.casts import cast, wrap
+from workbench.hive.embedded.query.coercion import as_decimal
 from workbench.hive.embedded.query.functions.arithmetic import divide_decimals
 from workbench.hive.embedded.query.functions.nested import nulls_smallest, without_repeats
 from workbench.hive.embedded.query.functions.table import Fold, Section
@@ -46,7 +47,8 @@ def _avg(fold: Fold, value: Value) -> Value:
         return Value(fold("avg", value if source.is_integer else cast(value, DOUBLE)), DOUBLE)
     whole = source.precision - source.scale
     scale = min(source.scale + 4, MAX_PRECISION - whole)
-    return divide_decimals(_sum(fold, value), Value(fold("count", value), BIGINT), decimal(whole + scale, scale))
+    count = cast(Value(fold("count", value), BIGINT), as_decimal(BIGINT))
+    return cast(divide_decimals(_sum(fold, value), count), decimal(whole + scale, scale))
 
 
 def _extreme(function: str, fold: Fold, value: Value) -> Value:

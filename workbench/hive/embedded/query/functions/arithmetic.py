@@ -1,5 +1,7 @@
 """Arithmetic and bit operators. Integers overflow as in Java, and `/` and `%` by zero give NULL."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
@@ -9,7 +11,14 @@ from workbench.hive.embedded.query.coercion import as_decimal, common_type, fitt
 from workbench.hive.embedded.query.functions.intervals import add_times
 from workbench.hive.embedded.query.functions.table import Section
 from workbench.hive.embedded.query.problems import unsupported
-from workbench.hive.embedded.query.values import Value, constant, duckdb_type, fill, reject_at_run_time
+from workbench.hive.embedded.query.values import (
+    Value,
+    constant,
+    decimal_constant,
+    duckdb_type,
+    fill,
+    reject_at_run_time,
+)
 from workbench.hive.types import BIGINT, DOUBLE, INT, MAX_PRECISION, TINYINT, VOID, HiveType, decimal
 
 section = Section("Arithmetic operators")
@@ -40,7 +49,7 @@ def _operands(left: Value, right: Value) -> tuple[Value, Value, HiveType]:
 def _exact(value: Value) -> Value:
     """Next to a DECIMAL, an integer literal has only the digits that it shows."""
     if value.type.is_integer and value.literal is not None:
-        return constant(Decimal(value.literal), decimal(len(str(abs(value.literal)))))
+        return decimal_constant(Decimal(value.literal))
     return cast(value, as_decimal(value.type))
 
 
@@ -49,6 +58,10 @@ def _compute(operator: str, left: Value, right: Value) -> Value:
         return add_times(operator, left, right)
     left, right, result = _operands(left, right)
     if result.kind == "DECIMAL":
+        if operator != "*" and not (left.is_constant and right.is_constant):  # a sum ignores what a literal was cast to
+            left, right = (
+                side if side.literal is None else decimal_constant(Decimal(side.literal)) for side in (left, right)
+            )
         return _compute_decimal(operator, left, right)
     if result.is_integer and result != BIGINT:
         return Value(wrap(f"CAST({left} AS BIGINT) {operator} {right}", result), result)
@@ -81,14 +94,24 @@ def _divide(left: Value, right: Value) -> Value:
     left, right = as_number(left), as_number(right)
     if wider_number(left.type, right.type).kind != "DECIMAL":
         return Value(fill("CASE WHEN $1 <> 0 THEN $0 / $1 END", cast(left, DOUBLE), cast(right, DOUBLE)), DOUBLE)
-    left, right = _exact(left), _exact(right)
-    a, b = left.type, right.type
-    scale = max(6, a.scale + b.precision + 1)
-    return divide_decimals(left, right, fitted_decimal(a.precision - a.scale + b.scale + scale, scale))
+    return divide_decimals(_exact(left), _exact(right))
 
 
-def divide_decimals(left: Value, right: Value, result: HiveType) -> Value:
+def as_folded(build: Callable[..., Value], operands: Sequence[Value], result: Value) -> Value:
+    """A DECIMAL `result` as Hive's optimizer leaves it, where constants take part.
+
+    It types `1.0 / 3` by the digits shown, but works the value out with an INT's ten digits for the 3.
+    """
+    if all(operand.is_constant for operand in operands):
+        unrounded = build(*(replace(operand.unrounded or operand, literal=None) for operand in operands))
+        return replace(cast(unrounded, build(*operands).type), unrounded=replace(unrounded, is_constant=True))
+    return cast(result, build(*operands).type)
+
+
+def divide_decimals(left: Value, right: Value) -> Value:
     """Long division in whole numbers, rounded half up. DuckDB's `/` would go through DOUBLE."""
+    scale = max(6, left.type.scale + right.type.precision + 1)
+    result = fitted_decimal(left.type.precision - left.type.scale + right.type.scale + scale, scale)
     shift = result.scale - left.type.scale + right.type.scale
     dividend = f"{_unscaled(left)} * {10 ** max(shift, 0)}::HUGEINT"
     divisor = f"{_unscaled(right)} * {10 ** max(-shift, 0)}::HUGEINT"

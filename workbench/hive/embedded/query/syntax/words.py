@@ -9,8 +9,8 @@ from sqlglot.tokens import TokenType
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.casts import BITS
-from workbench.hive.embedded.query.values import Value, constant
-from workbench.hive.types import BIGINT, DOUBLE, INT, MAX_PRECISION, SMALLINT, TINYINT, decimal
+from workbench.hive.embedded.query.values import Value, constant, decimal_constant
+from workbench.hive.types import BIGINT, DOUBLE, INT, MAX_PRECISION, SMALLINT, TINYINT
 
 DIALECT = Hive()
 RESERVED = frozenset(
@@ -54,8 +54,5 @@ def number(spelling: re.Match[str]) -> Value:
                 return constant(int(exact), integer)
     if suffix in _SUFFIXES or abs(exact.adjusted()) > 400:
         raise QueryError(f"Invalid numerical constant {spelling[0]}")
-    whole, _, fraction = f"{exact:f}".partition(".")
-    whole, fraction = whole.lstrip("0"), fraction.rstrip("0")
-    if len(whole + fraction) > MAX_PRECISION:
-        return constant(float(exact), DOUBLE)
-    return constant(Decimal(f"0{whole}.{fraction}"), decimal(len(whole + fraction) or 1, len(fraction)))
+    value = decimal_constant(exact)
+    return value if value.type.precision <= MAX_PRECISION else constant(float(exact), DOUBLE)
