@@ -39,6 +39,12 @@ def test_what_is_never_closed_is_pointed_at(opener):
     assert str(caught.value).splitlines()[1:] == [f"  line 2: SELECT {opener}x; SELECT 2", " " * 17 + "^"]
 
 
+def test_curly_quotes_are_named_unless_they_are_text():
+    assert texts("SELECT 'it’s' -- “why”") == ["SELECT 'it’s'"]
+    with pytest.raises(QueryError, match="word processor"):
+        split("SELECT ‘a’")
+
+
 def test_a_prompt_reads_on_until_the_semicolon():
     assert [is_complete(text) for text in ("SELECT 1; -- done", "", "SELECT 1", "SELECT ';", "SELECT 1 -- ;")] == [
         *(True, True, False, False, False)

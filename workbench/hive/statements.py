@@ -15,7 +15,8 @@ _COMMAND = re.compile(r"(?:set|reset|add|list|dfs|delete\s+(?:file|jar|archive)s
 # Text pasted from a web page has no-break spaces, which Hive rejects.
 _ODD_SPACE = r"[^\S \t\n]"
 _SQL_PART = re.compile(
-    rf"(?P<keep>{STRING}|{QUOTED_NAME}|{HINT})|(?P<blank>{COMMENT}|{_ODD_SPACE})|(?P<end>;)|(?P<open>['\"`]|/\*)",
+    rf"(?P<keep>{STRING}|{QUOTED_NAME}|{HINT})|(?P<blank>{COMMENT}|{_ODD_SPACE})|(?P<end>;)|(?P<open>['\"`]|/\*)"
+    r"|(?P<curly>[‘’“”–—])",
     re.DOTALL,
 )
 # A command's arguments are not SQL: `/logs/*` and `a--b` start no comment, and `it's` opens no string.
@@ -106,6 +107,9 @@ def _scan(script: str, start: int) -> tuple[list[Edit], int]:
             return blanks, part.start()
         if part.lastgroup == "open":
             raise QueryError(f"This {part[0]} is never closed.\n{_pointer(script, part.start())}")
+        if part.lastgroup == "curly":
+            advice = "a word processor's quote or dash. HiveQL takes only the plain ones: ' \" -"
+            raise QueryError(f"This {part[0]} is {advice}\n{_pointer(script, part.start())}")
         if part.lastgroup == "blank":
             blanks.append(Edit(part.start() - start, part.end() - start, re.sub(r"[^\n]", " ", part[0])))
     return blanks, len(script)
