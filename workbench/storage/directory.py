@@ -30,9 +30,11 @@ class DirectoryStore:
         self.user = getpass.getuser()
 
     def local_path(self, path: str) -> str:
-        local = os.path.realpath(f"{self.root}{path}")
-        if not is_within(local, str(self.root)):
-            raise path_error(errno.EACCES, path, "A link leads out of the file system")
+        local = root = str(self.root)
+        for name in filter(None, path.split("/")):
+            local = f"{local}/{name}"
+            if os.path.islink(local) and not is_within(local := os.path.realpath(local), root):
+                raise path_error(errno.EACCES, path, "A link leads out of the file system")
         return local
 
     def stat(self, path: str) -> FileStatus:
