@@ -33,7 +33,7 @@ class DirectoryStore:
         local = root = str(self.root)
         for name in filter(None, path.split("/")):
             local = f"{local}/{name}"
-            if os.path.islink(local) and not is_within(local := os.path.realpath(local), root):
+            if (name == ".." or os.path.islink(local)) and not is_within(local := os.path.realpath(local), root):
                 raise path_error(errno.EACCES, path, "A link leads out of the file system")
         return local
 
