@@ -151,8 +151,7 @@ def test_a_silent_script_is_not_tried_again(cluster, api, rows, tag):
     assert [application["state"] for application in api.tagged(tag)] == ["KILLED"]
 
 
-@pytest.mark.exhaustive
-@pytest.mark.parametrize("attempts", [1, 2])
+@pytest.mark.parametrize("attempts", [1, pytest.param(2, marks=pytest.mark.exhaustive)])
 def test_a_job_gets_the_attempts_that_it_asks_for(cluster, rows, tmp_path, attempts):
     script = tmp_path / "flaky.py"
     script.write_text(
@@ -198,9 +197,7 @@ def slow_tasks(tag):
     return [process for process in processes_with(f"task-{tag}") if process.info["cmdline"][0].endswith("/sh")]
 
 
-@pytest.mark.parametrize(
-    "ending", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.exhaustive), signal.SIGKILL]
-)
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_job_outlives_its_client(cluster, api, rows, root, tag, ending):
     cluster.fs.write_bytes(f"{root}/out/part-00000", b"old\n")
     with slow_job(rows, f"{root}/out", tag) as client:
@@ -225,7 +222,6 @@ def test_no_submission_outlives_its_client(api, rows, root, tag, ending):
     eventually(lambda: all(application["state"] == "KILLED" for application in api.tagged(tag)))
 
 
-@pytest.mark.exhaustive
 def test_a_job_killed_through_yarn_says_so(api, rows, root, tag):
     with slow_job(rows, f"{root}/out", tag) as client:
         api.kill(eventually(lambda: api.tagged(tag))[0]["id"])
