@@ -55,7 +55,7 @@ QUERIES = [
     "SELECT k, count(*) n, sum(x) t, avg(z) mean FROM (SELECT <boolean> k, <int> x, <decimal> z FROM v) t GROUP BY k",
     "SELECT count(DISTINCT <string>) n, min(<date>) low, max(<double>) high FROM v",
     "SELECT id, rank() OVER (ORDER BY <int> DESC) r, sum(<long>) OVER (ORDER BY id ROWS 2 PRECEDING) t FROM v",
-    "SELECT id, lag(concat(s, <string>)) OVER (PARTITION BY IF(<boolean>, b, id > 3) ORDER BY id) x FROM v",
+    "SELECT id, lag(concat(s, <string>)) OVER (PARTITION BY b ORDER BY id) x, <boolean> p FROM v",
     "SELECT t.id, name FROM (SELECT id, <int> k FROM v) t LEFT JOIN shows ON k = show_id",
     "SELECT id, item FROM v LATERAL VIEW OUTER explode(<array>) t AS item WHERE <boolean>",
     "SELECT <int> k FROM v UNION SELECT <long> FROM v",

@@ -152,13 +152,12 @@ class Translator:
         return self._apply(function, self._operands(function, call))
 
     def _apply(self, function: Function, operands: list[Value]) -> Value:
-        arguments = function.bind([value.unrounded or value for value in operands], self.statement.evaluate)
         if function.name in _COMPARISONS and not (self.is_join and function.name in ("=", "==", "<=>")):
-            self._check_type_safety(*arguments)
-        result = function.build(*arguments)
+            self._check_type_safety(*function.bind(operands, self.statement.evaluate))
+        result = as_folded(
+            function.name, lambda values: function.build(*function.bind(values, self.statement.evaluate)), operands
+        )
         is_constant = all(value.is_constant for value in operands) and "random()" not in result.sql
-        if result.type.kind == "DECIMAL" and function.name in (("+", "-", "*", "/") if is_constant else ("*", "/")):
-            result = as_folded(function.build, operands, result)
         return replace(result, is_constant=is_constant)
 
     def _check_type_safety(self, left: Value, right: Value) -> None:

@@ -97,15 +97,21 @@ def _divide(left: Value, right: Value) -> Value:
     return divide_decimals(_exact(left), _exact(right))
 
 
-def as_folded(build: Callable[..., Value], operands: Sequence[Value], result: Value) -> Value:
-    """A DECIMAL `result` as Hive's optimizer leaves it, where constants take part.
+def as_folded(name: str, build: Callable[[Sequence[Value]], Value], operands: Sequence[Value]) -> Value:
+    """A function's result as Hive's optimizer leaves it, where DECIMAL constants take part.
 
     It types `1.0 / 3` by the digits shown, but works the value out with an INT's ten digits for the 3.
     """
-    if all(operand.is_constant for operand in operands):
-        unrounded = build(*(replace(operand.unrounded or operand, literal=None) for operand in operands))
-        return replace(cast(unrounded, build(*operands).type), unrounded=replace(unrounded, is_constant=True))
-    return cast(result, build(*operands).type)
+    finer = [operand.unrounded or operand for operand in operands]
+    result, is_constant = build(finer), all(operand.is_constant for operand in operands)
+    if result.type.kind != "DECIMAL" or not (is_constant or name in ("*", "/")):
+        return result
+    if is_constant and name in ("+", "-", "*", "/"):
+        result = build([replace(operand, literal=None) for operand in finer])
+    elif not any(operand.unrounded for operand in operands):
+        return result
+    unrounded = replace(result, is_constant=True) if is_constant else None
+    return replace(cast(result, build(operands).type), unrounded=unrounded)
 
 
 def divide_decimals(left: Value, right: Value) -> Value:
