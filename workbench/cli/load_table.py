@@ -29,6 +29,7 @@ def load_table(
     decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, if it is in doubt.")] = None,
     day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None,
     trim: Annotated[bool, Option(help="Remove spaces around values.")] = True,
+    quotes: Annotated[bool, Option(help="Double quotes enclose values, and are not just text.")] = True,
 ) -> None:
     """Load a CSV, TSV or Parquet file as a typed table that jobs can read too."""
     leave_out_pandas()
@@ -48,5 +49,6 @@ def load_table(
             decimal=decimal,
             day_first=day_first,
             trim=trim,
+            quotes=quotes,
         )
     print(f"Loaded {table} ({', '.join(f'{column} {kind}' for column, kind in table.columns.items())})")

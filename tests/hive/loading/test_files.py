@@ -129,6 +129,7 @@ def test_forms_that_are_refused_lose_nothing(load, content, message):
         ("a,b,c,d\n007,+4420,0x10,12345678901234567890\n", {}, ["007", "+4420", "0x10", "12345678901234567890"]),
         ("a,b,c\nNA,\\N,2024-02-30\n", {}, ["NA", "\\N", "2024-02-30"]),
         ("a,b\n12,1.10\n", {"types": {"A": "STRING", "b": "DECIMAL(4,2)"}}, ["12", 1.1]),
+        ('a\tb\n"Great" Cats\t"x\n', {"quotes": False}, ['"Great" Cats', '"x']),
         ("a,b\n x ,y\n", {"trim": False}, [" x ", "y"]),
     ],
 )

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -56,6 +58,18 @@ def test_an_interrupt_cancels_the_query_and_keeps_the_session(cluster, tmp_path)
         assert eventually(lambda: has_ended(script.result()))
         assert hive.sql("SELECT sum(n) AS total FROM kept").total.tolist() == [7]
     assert fractions and all(0 <= fraction <= 1 for fraction in fractions)
+
+
+def test_a_script_does_not_outlive_a_killed_client(cluster, tmp_path):
+    command, started = waiting_script(tmp_path)
+    (tmp_path / "wait.sh").write_text(f"exec {command}\n")
+    statements = f"ADD FILE {tmp_path}/wait.sh; SELECT TRANSFORM (1) USING 'wait.sh' AS n"
+    with subprocess.Popen([sys.executable, "-m", "workbench", "sql", "-e", statements]) as client:
+        try:
+            script = started()
+        finally:
+            client.kill()
+    assert eventually(lambda: has_ended(script))
 
 
 @pytest.mark.cluster

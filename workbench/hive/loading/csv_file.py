@@ -21,6 +21,7 @@ import pyarrow.compute as pc
 
 from workbench import limits
 from workbench.errors import DataError, LimitError, UsageError
+from workbench.hive.loading.options import TextOptions
 from workbench.hive.loading.rows import BATCH_ROWS, text_bytes
 from workbench.storage import codecs
 
@@ -29,13 +30,7 @@ _BATCH_CELLS = 2_000_000
 _SNIFF = """SELECT Delimiter, len(Columns) FROM sniff_csv(?, {}, all_varchar=true, quote='"', escape='"', comment='')"""
 # Strictest first: a header could pass for a title, and one bad row makes a strict sniffer see a single column.
 _TOLERANCES = ("skip=0", "ignore_errors=false", "ignore_errors=true")
-_STRICTLY: dict[str, Any] = {
-    "auto_detect": False,
-    "header": False,
-    "strict_mode": True,
-    "quotechar": '"',
-    "escapechar": '"',
-}
+_STRICTLY: dict[str, Any] = {"auto_detect": False, "header": False, "strict_mode": True}
 
 
 class _IrregularError(Exception):
@@ -43,11 +38,12 @@ class _IrregularError(Exception):
 
 
 class CsvFile:
-    def __init__(
-        self, source: Path, folder: Path, *, encoding: str, delimiter: str | None, skip: int, header: bool
-    ) -> None:
+    def __init__(self, source: Path, folder: Path, options: TextOptions) -> None:
+        self._options = options
+        self._quote = '"' if options.quotes else ""
+        delimiter, skip = options.delimiter, options.skip
         self._path = folder / "rows.csv"
-        _copy_as_utf8(source, self._path, encoding)
+        _copy_as_utf8(source, self._path, options.encoding)
         csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
         self._duckdb = duckdb.connect(config={"autoinstall_known_extensions": False})
         with self._open() as file:
@@ -58,7 +54,6 @@ class CsvFile:
         self.delimiter = delimiter or self._sniffed_delimiter(folder / "sample.csv")
         if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
             raise UsageError(f"delimiter={self.delimiter!r} is not one character.")
-        self._has_header = header
         self.titles: list[str] = []
         self.empty_rows = 0
         self.padded_columns: set[int] = set()
@@ -67,22 +62,22 @@ class CsvFile:
     def close(self) -> None:
         self._duckdb.close()
 
-    def read(self, *, trim: bool) -> pa.Table:
+    def read(self) -> pa.Table:
         """Every row with a value, as text, and NULL for an empty cell. The table is mapped from disk."""
-        start, width = self._after_first if self._has_header else self.first_line - 1, len(self.first_row)
+        start, width = self._after_first if self._options.has_header else self.first_line - 1, len(self.first_row)
         size = min(BATCH_ROWS, _BATCH_CELLS // width + 1)
         schema = pa.schema([(f"c{number}", pa.string()) for number in range(width)])
         if not any(f'{self.delimiter} "' in line for line in self._sample):
             with suppress(duckdb.Error, _IrregularError), closing(self._fast_batches(start, schema, size)) as batches:
-                return self._spooled(batches, schema, trim)
-        return self._spooled(self._careful_batches(start, size), schema, trim)
+                return self._spooled(batches, schema)
+        return self._spooled(self._careful_batches(start, size), schema)
 
-    def _spooled(self, batches: Iterable[list[pa.Array]], schema: pa.Schema, trim: bool) -> pa.Table:
+    def _spooled(self, batches: Iterable[list[pa.Array]], schema: pa.Schema) -> pa.Table:
         self.empty_rows, self.padded_columns = 0, set()
         spool = str(self._path.with_suffix(".arrow"))
         with pa.ipc.new_file(spool, schema) as writer:
             for batch in batches:
-                columns = [self._tidied(at, cells, trim) for at, cells in enumerate(batch)]
+                columns = [self._tidied(at, cells) for at, cells in enumerate(batch)]
                 if all(cells.null_count for cells in columns):
                     has_value = pc.coalesce(*columns).is_valid()
                     self.empty_rows += has_value.false_count
@@ -90,8 +85,12 @@ class CsvFile:
                 writer.write_batch(pa.record_batch(columns, schema=schema))
         return pa.ipc.open_file(pa.memory_map(spool)).read_all()
 
-    def _tidied(self, position: int, cells: pa.Array, trim: bool) -> pa.Array:
-        if trim and b" " in text_bytes(cells) and not (trimmed := pc.ascii_trim(cells, " ")).equals(cells):
+    def _tidied(self, position: int, cells: pa.Array) -> pa.Array:
+        if (
+            self._options.trim
+            and b" " in text_bytes(cells)
+            and not (trimmed := pc.ascii_trim(cells, " ")).equals(cells)
+        ):
             self.padded_columns.add(position)
             return pc.if_else(pc.equal(trimmed, ""), None, trimmed)
         return cells
@@ -104,7 +103,13 @@ class CsvFile:
             file.write(f"\n{end_mark}{self.delimiter * (len(columns) - 1)}\n")
         try:
             rows = self._duckdb.read_csv(
-                str(self._path), sep=self.delimiter, skiprows=start, columns=columns, **_STRICTLY
+                str(self._path),
+                sep=self.delimiter,
+                skiprows=start,
+                columns=columns,
+                quotechar=self._quote,
+                escapechar=self._quote,
+                **_STRICTLY,
             )
             for batch in rows.to_arrow_reader(size):
                 if len(batch) and batch[0][-1].as_py() == end_mark:
@@ -148,7 +153,7 @@ class CsvFile:
         width = max(widths, key=widths.count) if len(set(widths)) < len(widths) else max(widths)
         for line, cells, end in head:
             filled = [cell for cell in cells if cell.strip()]
-            if len(filled) > 1 or (len(cells) >= width and (width <= 2 or not self._has_header)):
+            if len(filled) > 1 or (len(cells) >= width and (width <= 2 or not self._options.has_header)):
                 return line, cells, end
             if re.search(r"\S[;\t]\S", filled[0]):
                 raise DataError(f"Line {line} has another separator than {self.delimiter!r}. Pass delimiter= or skip=.")
@@ -160,7 +165,13 @@ class CsvFile:
         """Each record from line `start` on, between the numbers of its first and last lines."""
         with self._open() as file:
             lines = itertools.islice(_bounded_lines(file), start, None)
-            reader = csv.reader(lines, delimiter=self.delimiter, strict=True, skipinitialspace=self.delimiter != " ")
+            reader = csv.reader(
+                lines,
+                delimiter=self.delimiter,
+                quoting=csv.QUOTE_MINIMAL if self._quote else csv.QUOTE_NONE,
+                strict=True,
+                skipinitialspace=self.delimiter != " ",
+            )
             first = start + 1
             try:
                 for cells in reader:
@@ -170,7 +181,8 @@ class CsvFile:
             except csv.Error as error:
                 raise DataError(
                     f"A quote in the row at line {first} is not closed, or has text after it ({error}). "
-                    'A quote within a quoted value is written twice: "say ""hi""".'
+                    'A quote within a quoted value is written twice: "say ""hi""". '
+                    "If quotes are ordinary text in this file, pass quotes=False (--no-quotes)."
                 ) from None
 
     def _fitted(self, line: int, cells: list[str]) -> list[str]:

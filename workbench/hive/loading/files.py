@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from workbench.errors import DataError, UsageError
 from workbench.hive.definition import UNUSABLE_IN_NAME, checked_columns
 from workbench.hive.loading.cells import Spelling
 from workbench.hive.loading.csv_file import CsvFile
+from workbench.hive.loading.options import TextOptions
 from workbench.hive.loading.rows import BATCH_ROWS, THREADS, Rows, converted
 from workbench.hive.loading.survey import ColumnSurvey, choose, without_marks
 from workbench.hive.types import STRING, Column, HiveType
@@ -31,35 +32,12 @@ class LoadWarning(UserWarning):
     """Something that `load_table` did which the file's owner should know."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class TextOptions:
-    delimiter: str | None = None
-    encoding: str = "utf-8"
-    skip: int = 0
-    """Lines above the header."""
-    footer: int | None = None
-    """Rows below the data."""
-    header: bool | None = None
-    names: Sequence[str] | None = None
-    """For a file with no header, or with `header=True` in place of its own."""
-    types: Mapping[str, str] = field(default_factory=dict)
-    decimal: str | None = None
-    day_first: bool | None = None
-    trim: bool = True
-
-    @property
-    def has_header(self) -> bool:
-        return self.names is None if self.header is None else self.header
-
-
 @contextmanager
 def file_rows(path: AnyPath, **options: Any) -> Iterator[Rows]:
     known = [option.name for option in fields(TextOptions)]
     if unknown := sorted(options.keys() - set(known)):
         raise UsageError(f"`load_table` has no option {unknown[0]!r}. Its options are overwrite, {', '.join(known)}.")
     source, chosen = Path(path).expanduser(), TextOptions(**options)
-    if chosen.decimal not in (None, ".", ",") or chosen.skip < 0 or (chosen.footer or 0) < 0:
-        raise UsageError("`decimal` is '.' or ',', and `skip` and `footer` cannot be negative.")
     try:
         if _is_parquet(source):
             if chosen != TextOptions():
@@ -67,18 +45,9 @@ def file_rows(path: AnyPath, **options: Any) -> Iterator[Rows]:
             with _parquet_rows(source) as rows:
                 yield rows
             return
-        with temporary_folder() as folder:
-            file = CsvFile(
-                source,
-                folder,
-                encoding=chosen.encoding,
-                delimiter=chosen.delimiter,
-                skip=chosen.skip,
-                header=chosen.has_header,
-            )
-            with closing(file):
-                text = _TextRows(file, chosen)
-                yield Rows(text.columns, text.batches)
+        with temporary_folder() as folder, closing(CsvFile(source, folder, chosen)) as file:
+            text = _TextRows(file, chosen)
+            yield Rows(text.columns, text.batches)
         for note in text.notes:
             warnings.warn_explicit(note, LoadWarning, source.name, 0, module=__name__)
     except DataError as error:
@@ -135,7 +104,7 @@ class _TextRows:
             raise DataError(f"`types` names the column {unknown[0]!r}, which it does not have.")
         if any(kind.is_nested or kind.kind == "BINARY" for kind in self._types.values()):
             raise UsageError("`types` takes numbers, dates, text and BOOLEAN. Split other values in a query.")
-        self._table = _without_footer(file.read(trim=options.trim), options.footer)
+        self._table = _without_footer(file.read(), options.footer)
         self._is_filled = [cells.null_count < len(cells) for cells in self._table.columns]
 
         def survey(name: str, cells: pa.ChunkedArray) -> ColumnSurvey:

@@ -10,6 +10,8 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 import zipfile
 
 KEPT_ERROR_BYTES = 4096
@@ -29,6 +31,8 @@ def main(bundle: str) -> int:
             script = subprocess.Popen(words, cwd=work, env=environment, stderr=subprocess.PIPE)
         except OSError as error:
             return fail(report, f"Cannot run {words[0]}: {error.strerror}. Was it added with ADD FILE?".encode())
+        if os.path.isdir(os.path.dirname(report)):
+            threading.Thread(target=end_with_client, args=(task["client"], script), daemon=True).start()
         tail = b""
         while script.stderr and (piece := os.read(script.stderr.fileno(), 65536)):
             sys.stderr.buffer.write(piece)
@@ -37,6 +41,19 @@ def main(bundle: str) -> int:
         if script.wait():
             return fail(report, tail.replace(f"{work}/".encode(), b"") + b"(exit status %d)" % script.returncode)
     return 0
+
+
+def end_with_client(client: int, script: "subprocess.Popen[bytes]") -> None:
+    """A server on the client's own machine would leave the script running after the client was killed."""
+    while True:
+        time.sleep(1)
+        try:
+            os.kill(client, 0)
+        except PermissionError:
+            continue
+        except ProcessLookupError:
+            script.kill()
+            return
 
 
 def unpack(bundle: str, folder: str) -> str:

@@ -12,7 +12,7 @@ from workbench.hive.lexer import tokens
 from workbench.hive.statements import Edit, apply
 from workbench.hive.variables import assignment
 
-_DID_NOT_COMPILE = re.compile(r"Error while compiling statement: FAILED: (?!Execution Error)")
+_DID_NOT_COMPILE = re.compile(r"Error while compiling statement: FAILED: \w+Exception")
 
 
 def run_with_safe_null_tests(statement: str, run: Callable[..., QueryResult | None]) -> QueryResult | None:

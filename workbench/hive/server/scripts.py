@@ -145,7 +145,11 @@ class Scripts:
 
     def _upload_bundle(self, job: Job) -> str:
         self._reports = self._reports or tempfile.TemporaryDirectory(prefix="workbench-")
-        task = {"words": split_command(job.stages["mapper"]), "report": f"{self._reports.name}/error"}
+        task = {
+            "words": split_command(job.stages["mapper"]),
+            "report": f"{self._reports.name}/error",
+            "client": os.getpid(),
+        }
         path = f"{self._scratch.new_path('scripts')}/workbench-{os.urandom(8).hex()}.pyz"
         with tempfile.TemporaryDirectory() as folder, self._fs.open(path, "wb") as bundle:
             for kind in ("files", "archives"):
