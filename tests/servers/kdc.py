@@ -4,9 +4,10 @@ import os
 import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
-from tests.servers.programs import free_port, program, serving
+from tests.servers.programs import cannot_run, free_port, program, serving
 
 REALM = "WORKBENCH.TEST"
 USER = "ada"
@@ -66,6 +67,8 @@ class Realm:
 
 @contextmanager
 def running_kdc(folder):
+    if not find_spec("requests_gssapi"):
+        cannot_run("The `kerberos` extra is not installed.")
     realm, port = Realm(folder), free_port()
     (folder / "krb5.conf").write_text(_CONFIG.format(realm=REALM, port=port, folder=folder))
     env = {**os.environ, **realm.environment, "KRB5_KDC_PROFILE": str(folder / "krb5.conf")}

@@ -11,11 +11,15 @@ import pytest
 
 
 def program(name, *, package):
-    """The program's path. Without it a test is skipped, except in CI."""
     path = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
     if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is missing (Debian's package is {package}).")
+        cannot_run(f"{name} is missing (Debian's package is {package}).")
     return path
+
+
+def cannot_run(reason):
+    """Skips the test, except in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def free_port():

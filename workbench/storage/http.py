@@ -39,7 +39,7 @@ def http_session(settings: WebSettings) -> requests.Session:
 
 def connection_error(service: str, error: requests.RequestException) -> ServiceError:
     """Names the address that failed, the cause and the fix. `service` is, say, "the NameNode"."""
-    address = urlsplit(error.request.url or "").netloc if error.request is not None else "its address"
+    address = urlsplit(str(error.request.url)).netloc if error.request is not None else "its address"
     causes = _causes(error)
     if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
         why = "its TLS certificate is not trusted for that name. Check the host, and name its authority in `ca_file`"
@@ -110,7 +110,7 @@ class _Adapter(HTTPAdapter):
             request = request.copy()
             request.headers["Host"] = url.netloc
         elif self._proxies and not _is_loopback(host):
-            options["proxies"] = requests.utils.get_environ_proxies(request.url)
+            options["proxies"] = requests.utils.get_environ_proxies(url.geturl())
         return super().send(request, *args, **options)
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:

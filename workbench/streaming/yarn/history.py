@@ -88,7 +88,7 @@ def _describe(api: YarnApi, application: Json, task: Json, input_file: str | Non
     report = TaskReport(
         id=task["id"],
         stage="map" if task["type"] == "MAP" else "reduce",
-        elapsed=attempt.get("elapsedTime", task["elapsedTime"]) / 1000,
+        elapsed=(attempt or task)["elapsedTime"] / 1000,
         input_records=counters.get(f"{task['type']}_INPUT_RECORDS"),
         output_records=counters.get(f"{task['type']}_OUTPUT_RECORDS"),
         input_file=input_file,
