@@ -1,6 +1,8 @@
 """HiveQL on the embedded back end, beside hand-written DuckDB on the same files and beside the bundled Hive."""
 
+import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -9,6 +11,7 @@ import pandas as pd
 
 import workbench
 from benchmarks import harness
+from workbench.errors import WorkbenchError
 from workbench.session import Session
 
 TABLES = """
@@ -31,6 +34,7 @@ QUERIES = {
             SELECT rating, ROW_NUMBER() OVER (PARTITION BY user_id ORDER BY rated_at DESC, rating) AS place FROM ratings
         ) ranked WHERE place <= 10 GROUP BY rating ORDER BY rating""",
 }
+HIVE_SECONDS = 40
 ROOT = "/benchmarks/embedded_sql"
 
 
@@ -93,9 +97,16 @@ def _beside_hive(wb: Session, folder: Path, rows: int) -> None:
     with harness.cluster() as hive:
         _create_tables(hive, folder)
         hive.sql("SELECT COUNT(*) FROM movies GROUP BY genre")  # Starts the Tez session.
+        hive.sql(f"SET hive.query.timeout.seconds={HIVE_SECONDS}s")
         for name, query in QUERIES.items():
             case = f"{name}, {rows:,} rows of text"
-            harness.compare(case, lambda q=query: wb.sql(q), "Hive", lambda q=query: hive.sql(q), same=_same, repeats=1)
+            ours, start = partial(wb.sql, query), time.perf_counter()
+            try:
+                harness.compare(case, ours, "Hive", partial(hive.sql, query), same=_same, repeats=1)
+            except WorkbenchError:
+                if time.perf_counter() - start < HIVE_SECONDS:
+                    raise
+                harness.row(case, harness.timed(ours)[0], "Hive", HIVE_SECONDS, "at least: Hive was stopped there")
         hive.sql("USE default; DROP DATABASE embedded_sql CASCADE")
         hive.fs.rm(ROOT, recursive=True)
 
