@@ -22,6 +22,7 @@ from workbench.hive.types import BIGINT, DOUBLE, FLOAT, INT, VOID, HiveType
 
 BITS = {"TINYINT": 8, "SMALLINT": 16, "INT": 32, "BIGINT": 64}
 
+_PLAIN_MOMENT = re.compile(r"[1-9]\d{3}-\d\d-\d\d( ([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?)?", re.ASCII)
 _EXACT_DOUBLE_DIGITS = 15
 
 
@@ -79,8 +80,10 @@ def _advice(source: HiveType, target: HiveType) -> str:
 
 
 def _cast_literal(value: Value, target: HiveType) -> Value | None:
-    """Convert a number now: it stays a literal, and the SQL stays short."""
+    """Convert a plain literal now, so that the SQL of a long `VALUES` stays short and a number stays a literal."""
     number = value.literal
+    if value.type.is_text and target.is_temporal and _PLAIN_MOMENT.fullmatch(number):
+        return Value(f"CAST(TRY_CAST('{number}' AS TIMESTAMP) AS {target.kind})", target, is_constant=True)
     if value.type.is_numeric and target.is_integer and abs(number) < 1 << (BITS[target.kind] - 1):
         return constant(int(number), target)
     if target.kind == "DECIMAL" and re.fullmatch(r"-?\d{1,18}(\.\d{1,9})?", str(number), re.ASCII):
