@@ -11,7 +11,7 @@ from typing import Any
 from workbench.cluster.layout import Layout
 from workbench.cluster.roles import role_of
 
-_TIMEOUT_SECONDS = 10
+_TIMEOUT_SECONDS = 20
 _POLL_SECONDS = 0.1
 _SILENT = "not answering"
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -110,7 +110,7 @@ def _hiveserver(layout: Layout, daemon: str) -> str | None:
     if closed_port(layout, daemon):
         return _SILENT
     connection = TSocket(layout.host(daemon), layout.port(daemon))
-    connection.setTimeout(6 * _TIMEOUT_SECONDS * 1000)
+    connection.setTimeout(_TIMEOUT_SECONDS * 1000)
     login = hive.get_installed_sasl(host=layout.host(daemon), sasl_auth="PLAIN", username="workbench", password="-")
     try:
         with hive.Connection(thrift_transport=TSaslClientTransport(lambda: login, "PLAIN", connection)) as session:
