@@ -27,16 +27,16 @@ def _write_release(wb: Session, folder: Path, rows: int) -> Path:
     data = wb.load_movielens("synthetic", rows=rows)
     source = folder / "source"
     source.mkdir()
-    ratings = wb.fs.read_bytes(f"{data.ratings}/part-00000").replace(b"\t", b",")
+    ratings = wb.fs.read_bytes(f"{data.ratings}/data.tsv").replace(b"\t", b",")
     (source / "ratings.csv").write_bytes(b"userId,movieId,rating,timestamp\n" + ratings)
-    movies = pd.read_csv(wb.fs.local_path(f"{data.movies}/part-00000"), sep="\t", header=None, usecols=[0, 1, 3])
+    movies = pd.read_csv(wb.fs.local_path(f"{data.movies}/data.tsv"), sep="\t", header=None, usecols=[0, 1, 3])
     movies.to_csv(source / "movies.csv", header=["movieId", "title", "genres"], index=False)
     return source
 
 
 def _compare(wb: Session, source: Path, rows: int) -> None:
     original, converted = source / "ratings.csv", source.with_name("ratings.tsv")
-    loaded = wb.fs.local_path("movielens/ml-25m/ratings/part-00000")
+    loaded = wb.fs.local_path("movielens/ml-25m/ratings/data.tsv")
     ways = {
         "Python": (
             lambda: wb.load_movielens("ml-25m", source),

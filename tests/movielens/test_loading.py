@@ -206,6 +206,13 @@ def test_other_files_replace_the_data_unless_a_session_is_using_it(local, tmp_pa
     assert local.fs.head(again.ratings) == "7\t10\t1\t9\n"
 
 
+def test_a_job_cannot_replace_the_data(local, tmp_path):
+    data = local.load_movielens("ml-1m", source=made_up.write(tmp_path, "ml-1m"))
+    with pytest.raises(workbench.JobError, match="no job's output"):
+        local.stream("cat", input=data.movies, output=data.ratings, overwrite=True)
+    assert stored(local, data) == TEXT["ml-1m"]
+
+
 def test_a_users_file_in_the_folder_is_not_replaced(local, tmp_path):
     data = local.load_movielens("ml-1m", source=made_up.write(tmp_path, "ml-1m"))
     local.fs.write_bytes(f"{data.ratings}/mine.tsv", b"9\t9\t5\t9\n")

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 NAMES = ("ml-sample", *RELEASES, "synthetic")
 _SYNTHETIC_ROWS = 1_000_000
 _MANIFEST = "_manifest.json"
-_PART = "part-00000"
+_FILE = "data.tsv"
+"""Not named like a job's output, which another job may replace."""
 
 Manifest = dict[str, Any]
 
@@ -184,7 +185,7 @@ class _Folder:
         self._refuse_if_not_ours()
         with self.fs.replacing(self.path) as draft:
             for table in tables:
-                self.fs.store.create(f"{draft}/{table}/{_PART}", lines(table))
+                self.fs.store.create(f"{draft}/{table}/{_FILE}", lines(table))
             if empty := [table for table in ("ratings", "movies") if not counts[table]]:
                 raise DataError(f"The source's file of {empty[0]} is empty.")
             sizes = {table: self._sizes(draft, table)[0] for table in tables}
@@ -196,7 +197,7 @@ class _Folder:
         return [file.size for file in self.fs.data_files(f"{directory}/{table}")]
 
     def _refuse_if_not_ours(self) -> None:
-        ours = {f"{self.path}/{_MANIFEST}", *(f"{self.path}/{table}/{_PART}" for table in TABLES)}
+        ours = {f"{self.path}/{_MANIFEST}", *(f"{self.path}/{table}/{_FILE}" for table in TABLES)}
         found = self.fs.walk(self.path) if self.fs.exists(self.path) else ()
         if other := next((entry.path for entry in found if not entry.is_dir and entry.path not in ours), None):
             raise DataError(f"Loading would replace {self.path}, which holds your file {other}. Move that away first.")
