@@ -1,6 +1,5 @@
 """Starting, stopping and inspecting the cluster of one home."""
 
-import dataclasses
 import json
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -67,8 +66,11 @@ def up(
     roles = roles or ROLES
     with _lock(home):
         previous = Layout.stored(home)
-        shape = {"nodes": nodes, "base_port": base_port}
-        layout = dataclasses.replace(previous, **{key: value for key, value in shape.items() if value is not None})
+        layout = Layout(
+            previous.home,
+            previous.nodes if nodes is None else nodes,
+            previous.base_port if base_port is None else base_port,
+        )
         wanted = daemon_names(layout, roles)
         overrides = {**({} if "namenode" in roles else _without_hdfs(layout)), **(settings or {})}
         request = json.dumps([layout.nodes, layout.base_port, overrides, list(java_options)], default=str)
