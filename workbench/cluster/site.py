@@ -120,6 +120,9 @@ def _hdfs(layout: Layout) -> Settings:
         # A lost node is noticed in seconds, and writes go on without it.
         "dfs.heartbeat.interval": "1s",
         "dfs.namenode.heartbeat.recheck-interval": 5000,
+        "dfs.namenode.stale.datanode.interval": 3000,
+        "dfs.namenode.avoid.read.stale.datanode": True,
+        "dfs.namenode.avoid.write.stale.datanode": True,
         "dfs.namenode.redundancy.interval.seconds": "1s",
         "dfs.namenode.replication.work.multiplier.per.iteration": 32,
         "dfs.namenode.replication.max-streams": 32,
