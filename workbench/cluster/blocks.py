@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from workbench.cluster.daemons import Launcher
 from workbench.cluster.layout import Layout
 from workbench.cluster.profile import FS_SHELL
 
+_CHECKSUM_FILES = "current/*/current/finalized/*/*/blk_*.meta"
 _REPORT_SECONDS = 10
 _COPY_SECONDS = 120
 
@@ -32,7 +34,7 @@ def share_blocks(layout: Layout, daemon: str) -> None:
 def spread_blocks(launcher: Launcher) -> None:
     """Files from when there was one node get their second copy, so that they too outlast a lost node."""
     launcher.run_tool("namenode", [FS_SHELL, "-setrep", str(site.replication(launcher.layout)), "/"])
-    health.settles(lambda: health.blocks_to_copy(launcher.layout), _COPY_SECONDS)
+    health.settles(lambda: _has_lone_blocks(launcher.layout), _COPY_SECONDS)
 
 
 def leave_safe_mode(launcher: Launcher) -> None:
@@ -45,9 +47,15 @@ def _datanode_folders(layout: Layout) -> Iterable[Path]:
     return (layout.directory / "data").glob("datanode-*")
 
 
+def _has_lone_blocks(layout: Layout) -> bool:
+    """Counted on disk, since the NameNode's own figure lags."""
+    copies = Counter(path.name for folder in _datanode_folders(layout) for path in folder.glob(_CHECKSUM_FILES))
+    return 1 in copies.values()
+
+
 def _adopt(sources: list[Path], target: Path) -> None:
     for source in sources:
-        for checksums in source.glob("current/*/current/finalized/*/*/blk_*.meta"):
+        for checksums in source.glob(_CHECKSUM_FILES):
             with contextlib.suppress(FileNotFoundError):  # A running DataNode has deleted it meanwhile.
                 _link_block(checksums, target / checksums.parent.relative_to(source))
         for cached_list in target.glob("current/*/current/replicas"):

@@ -44,11 +44,6 @@ def settles(trouble: Callable[[], object], seconds: float) -> bool:
     return True
 
 
-def blocks_to_copy(layout: Layout) -> int:
-    keys = ("LowRedundancyBlocks", "PendingReconstructionBlocks")
-    return sum(_bean(layout, "namenode", f"NameNode,name=FSNamesystemState::{key}")[key] for key in keys)
-
-
 def live_datanodes(layout: Layout) -> int:
     return len(_datanode_addresses(layout))
 
