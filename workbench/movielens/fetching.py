@@ -27,10 +27,10 @@ def fetch(release: Release, progress: Progress) -> Path:
             return Path(
                 pooch.retrieve(url, release.checksum, archive, cache_dir() / "movielens", downloader=downloader)
             )
-    except requests.HTTPError as error:
-        cause, detail = f"the server answered {error.response.status_code} {error.response.reason}", str(error)
     except requests.RequestException as error:
         cause, detail = f"the connection failed ({type(error).__name__})", str(error)
+        if error.response is not None:
+            cause = f"the server answered {error.response.status_code} {error.response.reason}"
     except ValueError as error:
         cause, detail = "its checksum is wrong, so it is damaged, another edition or a login page", str(error)
     raise DataError(

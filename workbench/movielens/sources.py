@@ -56,7 +56,7 @@ def members(source: Path, release: Release) -> Iterator[dict[str, Member]]:
 def _plain_member(path: Path) -> Member:
     with path.open("rb") as file:
         crc = reduce(lambda so_far, chunk: zlib.crc32(chunk, so_far), chunks(cast(BinaryIO, file)), 0)
-    return Member(path.stat().st_size, crc, partial(path.open, "rb"))
+    return Member(path.stat().st_size, crc, lambda: path.open("rb"))
 
 
 def _files_below(folder: Path) -> Iterator[str]:
