@@ -107,6 +107,7 @@ def test_a_job_survives_losing_a_node(private_home, tmp_path):
             eventually(lambda: (job.done() and job.result()) or (started.exists() and started.read_text()))
             node = started.read_text().partition("/nodemanager-")[2][0]
             stop_processes(processes_of_node(layout, node), kill=True)
+            assert [wb.fs.read_bytes("/in") for _ in range(10)] == [b"b\na\n"] * 10
         finally:
             go.touch()
         assert wb.fs.read_bytes(f"{job.result().output}/part-00000") == b"a\t\nb\t\n"

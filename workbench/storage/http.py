@@ -47,7 +47,7 @@ def connection_error(service: str, error: requests.RequestException) -> ServiceE
         why = "the TLS handshake failed. If the port serves plain HTTP, start its address with http://"
     elif any(type(cause).__name__ == "NameResolutionError" for cause in causes):
         why = "that name is unknown on this machine. Correct it, or map it to one that works in the profile's `hosts`"
-    elif any(isinstance(cause, ConnectionRefusedError) for cause in causes):
+    elif was_refused(error):
         why = "the port is closed. Start the service or the tunnel to it, or correct the port in the profile"
     elif isinstance(error, requests.Timeout):
         why = "it did not answer in time. Check the network, map the address in `hosts`, or raise `timeout`"
@@ -65,6 +65,10 @@ def _rejection(reply: requests.Response, settings: WebSettings) -> ServiceError:
     else:
         why = "wants Kerberos. Set `kerberos = true` in the profile, and run `kinit`"
     return ServiceError(f"{address} {why}.", detail=reply.text)
+
+
+def was_refused(error: requests.RequestException) -> bool:
+    return any(isinstance(cause, ConnectionRefusedError) for cause in _causes(error))
 
 
 def _causes(error: BaseException | None) -> list[BaseException]:

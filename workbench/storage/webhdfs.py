@@ -3,7 +3,7 @@
 import errno
 import io
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from typing import Any, BinaryIO
@@ -15,10 +15,11 @@ from hdfs import HdfsError
 from workbench.errors import ServiceError
 from workbench.limits import MIB
 from workbench.settings import HdfsSettings
-from workbench.storage.http import connection_error, hdfs_client
+from workbench.storage.http import connection_error, hdfs_client, was_refused
 from workbench.storage.paths import path_error
 from workbench.storage.store import FileStatus
 
+_DATANODE_RETRIES = 30
 _ERRNOS = {
     "FileNotFoundException": errno.ENOENT,
     "FileAlreadyExistsException": errno.EEXIST,
@@ -75,7 +76,7 @@ class WebHdfsStore:
 
     def create(self, path: str, content: Iterable[bytes]) -> None:
         with _translated(path):
-            self._client.write(path, iter(content))
+            _on_a_live_datanode(lambda: self._client.write(path, iter(content)))
 
 
 class _Download(io.RawIOBase):
@@ -83,7 +84,7 @@ class _Download(io.RawIOBase):
         self._path = path
         self._response = ExitStack()
         with _translated(path):
-            self._body = self._response.enter_context(client.read(path, offset=offset))
+            self._body = _on_a_live_datanode(lambda: self._response.enter_context(client.read(path, offset=offset)))
 
     def readable(self) -> bool:
         return True
@@ -101,6 +102,22 @@ class _Download(io.RawIOBase):
         super().close()
 
 
+def _on_a_live_datanode(transfer: Callable[[], Any]) -> Any:
+    """For a while the NameNode still picks a node that died. A refused connection carried no data, so ask again."""
+    for _ in range(_DATANODE_RETRIES):
+        try:
+            return transfer()
+        except requests.ConnectionError as error:
+            if not (_at_datanode(error) and was_refused(error)):
+                raise
+    return transfer()
+
+
+def _at_datanode(error: requests.RequestException) -> bool:
+    """Only the NameNode's redirects name the NameNode."""
+    return error.request is not None and "namenoderpcaddress=" in (error.request.url or "")
+
+
 @contextmanager
 def _translated(path: str) -> Iterator[None]:
     """The one place where Java's and the network's exceptions become ours."""
@@ -115,9 +132,7 @@ def _translated(path: str) -> Iterator[None]:
             f"HDFS refused {path}: {sentence}\n`workbench doctor` names the fix.", detail=detail
         ) from None
     except requests.RequestException as error:
-        # Only the NameNode's redirects name it.
-        at_datanode = error.request is not None and "namenoderpcaddress=" in (error.request.url or "")
-        raise connection_error("a DataNode" if at_datanode else "the NameNode", error) from error
+        raise connection_error("a DataNode" if _at_datanode(error) else "the NameNode", error) from error
     except urllib3.exceptions.HTTPError as error:
         raise ServiceError(f"A DataNode stopped sending {path}. Try again.", detail=str(error)) from error
 

@@ -111,6 +111,8 @@ def test_division_by_zero_is_seen_to_be_null(shows):
         [2, False, False, False, False, "a IS NULL"],
     ]
     assert shows.sql("SELECT id FROM shows WHERE NOT id / (id - 1) IS NOT NULL OR id = 9 IS NULL").id.tolist() == [1]
+    functions = "SELECT isnull(id / (id - 1)), isnotnull (abs(id / (id - 1))) FROM shows WHERE id < 3"
+    assert shows.sql(functions).to_numpy().tolist() == [[True, False], [False, True]]
     counts = "SELECT count(*) / count(IF(id > 9, 1, NULL)) AS share FROM shows"
     assert shows.sql(f"SELECT coalesce(share, 0) AS n FROM ({counts}) t WHERE share IS NULL").n.tolist() == [0]
     with pytest.raises(QueryError) as caught:
