@@ -17,10 +17,10 @@ lab: $(VENV)/.has-workbench
 	$(BIN)/workbench lab
 
 test: $(VENV)/.has-test
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 test-all: $(VENV)/.has-test
-	$(BIN)/pytest -n 2 -m "" $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal -m "" $(ARGS)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

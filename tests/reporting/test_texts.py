@@ -11,7 +11,7 @@ from workbench.reporting.texts import upload_text
     [
         ("a.txt", "café\r\n".encode("cp1252"), "cp1252"),
         ("a.txt", "café\r".encode("utf-16"), "utf-16"),
-        ("a.gz", gzip.compress("café\n".encode()), "utf-8"),
+        ("a.gz", gzip.compress("café\n".encode(), mtime=0), "utf-8"),
     ],
 )
 def test_a_text_arrives_as_utf8(local, tmp_path, name, content, encoding):

@@ -88,7 +88,11 @@ def test_a_zone_becomes_utc_and_struct_fields_lower_case(local):
     assert values(local.write_table("t", frame).frame()) == [[dt.datetime(2001, 2, 3, 2), {"id": 1}]]
 
 
-@pytest.mark.parametrize("cells", [[1, "a"], [dt.timedelta(1)], [pd.Timestamp(1)], [object()], [2**70]], ids=str)
+@pytest.mark.parametrize(
+    "cells",
+    [[1, "a"], [dt.timedelta(1)], [pd.Timestamp(1)], [object()], [2**70]],
+    ids=lambda values: type(values[0]).__name__,
+)
 def test_a_column_that_hive_cannot_hold_is_named(local, cells):
     with pytest.raises(DataError, match="Column 'odd'"):
         local.write_table("t", pd.DataFrame({"odd": cells}))

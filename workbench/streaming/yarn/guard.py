@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import workbench
 from workbench.errors import ServiceError
 from workbench.settings import YarnSettings
 from workbench.streaming.yarn.rest import ENDED, YarnApi
@@ -34,7 +33,7 @@ def guarding(api: YarnApi, tag: str) -> Iterator[None]:
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        cwd=Path(workbench.__file__).parents[1],
+        cwd=Path(__file__).parents[__name__.count(".")],  # The folder that holds this copy of the package.
         start_new_session=True,
     )
     assert guard.stdin is not None
