@@ -64,7 +64,7 @@ def test_a_loaded_table_serves_queries_and_jobs(wb, database, tmp_path):
         (GERMAN.replace(";", "\t"), {}, ""),
         (GERMAN.encode("cp1252"), {"encoding": "cp1252"}, ""),
         (GERMAN.encode("utf-16"), {"encoding": "utf-16"}, ""),
-        (gzip.compress(CLEAN.encode()), {"name": "a.CSV.gz"}, ""),
+        (gzip.compress(CLEAN.encode(), mtime=0), {"name": "a.CSV.gz"}, ""),
         ("Films of 2024\n\n" + CLEAN, {}, "Skipped a title above the header: 'Films of 2024'"),
         ("Films of 2024;;;\n;;;\n" + GERMAN, {}, "Skipped a title"),
         ("Exported,today\n" + CLEAN, {"skip": 1}, ""),
