@@ -59,7 +59,7 @@ def test_a_signal_in_mid_job(local, sample, count_words, tmp_path, stage, ending
     started = tmp_path / "started"
     stages = {"mapper": "cat", stage: f"{write('hang.sh', HANGING)} {started}"}
     code = (
-        "import signal, workbench; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "import workbench; "
         f"workbench.connect().stream(**{stages}, input={sample!r}, output='/jobs/out', mappers=1, overwrite=True)"
     )
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.DEVNULL) as session:

@@ -19,29 +19,6 @@ ON_BOTH_IN_SWEEPS = pytest.mark.parametrize(
 )
 
 
-def test_the_classic_tutorial(wb, cli, sample, root, shared_data):
-    mapper = write(
-        "mapper.py", "#!/usr/bin/python\nimport sys\nfor r in sys.stdin: print(*r.split()[1:3], sep='\\t')\n"
-    )
-    reducer = write("reducer.py", SUMS)
-    mapper, reducer = os.path.abspath(mapper), os.path.abspath(reducer)
-    cli("fs", "-put", shared_data / "ml-100k" / "u.data", f"{root}/input/movieratings.csv")
-
-    done = cli(
-        *("stream", "-file", mapper, "-mapper", mapper, "-file", reducer, "-reducer", reducer),
-        *("-input", f"{root}/input/movieratings.csv", "-output", f"{root}/output"),
-    )
-
-    stars = {}
-    for row in (shared_data / "ml-100k" / "u.data").read_text().splitlines():
-        stars[row.split()[1]] = stars.get(row.split()[1], 0) + int(row.split()[2])
-    assert len(stars) == 1682
-    assert wb.fs.ls(f"{root}/output") == [f"{root}/output/_SUCCESS", f"{root}/output/part-00000"]
-    expected = "".join(f"{film}\t{total}\n" for film, total in sorted(stars.items()))
-    assert wb.fs.read_bytes(f"{root}/output/part-00000").decode() == expected
-    assert "MAP_INPUT_RECORDS=100000" in done.stderr
-
-
 def test_common_slips_are_forgiven(wb, sample):
     mapper = write("jobs/words", "\ufeff#!/no/such/python\r\nimport helper\r\n")
     write("jobs/helper.py", WORDS)

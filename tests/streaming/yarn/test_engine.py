@@ -7,7 +7,6 @@ import sys
 import tarfile
 import uuid
 from contextlib import contextmanager
-from functools import partial
 
 import psutil
 import pytest
@@ -183,10 +182,7 @@ def slow_job(rows, output, tag):
     mapper = f"sh -c 'sleep 600; echo task-{tag}'"
     options = ["-D", f"mapreduce.job.tags={tag}", "-D", "mapreduce.job.maps=1", "-mapper", mapper, "-overwrite"]
     command = [sys.executable, "-m", "workbench", "stream", *options, "-input", rows, "-output", output]
-    # A shell's background jobs, which these tests may be, inherit an ignored SIGINT.
-    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    options = {"start_new_session": True, "preexec_fn": interruptible, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, **options) as client:
+    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE, text=True) as client:
         try:
             yield client
         finally:
