@@ -16,7 +16,7 @@ import pandas as pd
 
 import workbench
 from benchmarks import harness
-from benchmarks.streaming import WORKLOADS, pipeline, write_input
+from benchmarks.streaming import WORKLOADS, pipeline, put_inputs, write_input
 from workbench.session import Session
 from workbench.streaming.result import JobResult
 
@@ -165,9 +165,7 @@ STYLES = {
 def run(large: bool) -> None:
     rows = 10_000_000 if large else 100_000
     with harness.embedded() as (wb, folder):
-        for kind in ("ratings", "words"):
-            write_input(folder / kind, kind, rows)
-            wb.fs.put(folder / kind, f"/{kind}")
+        put_inputs(wb, folder, rows)
         for name in WORKLOADS:
             _against_pipeline(wb, folder, name, f"{name}, {rows:,} records", repeats=1 if large else 5)
         # mrjob would take minutes over the large input.

@@ -104,12 +104,17 @@ WORKLOADS = {
 }
 
 
+def put_inputs(wb: Session, folder: Path, rows: int) -> None:
+    """Each kind of input, in `folder` for the peer and in the file system for us."""
+    for kind in ("ratings", "words"):
+        write_input(folder / kind, kind, rows)
+        wb.fs.put(folder / kind, f"/{kind}")
+
+
 def run(large: bool) -> None:
     rows = 10_000_000 if large else 100_000
     with harness.embedded() as (wb, folder):
-        for kind in ("ratings", "words"):
-            write_input(folder / kind, kind, rows)
-            wb.fs.put(folder / kind, f"/{kind}")
+        put_inputs(wb, folder, rows)
         for name, workload in WORKLOADS.items():
             _against_pipeline(wb, folder, f"{name}, {rows:,} records", workload, repeats=3 if large else 7)
         _command_line(wb, folder, rows, repeats=1 if large else 5)
