@@ -104,7 +104,7 @@ def test_leaving_out_sort_on_ml_100k(tmp_path, shared_data):
 
 
 def test_links_lead_to_files():
-    for path in [notebooks_dir() / "welcome.ipynb", *(notebooks_dir() / "workshop").glob("*.*")]:
+    for path in [notebooks_dir() / "welcome.ipynb", *(notebooks_dir() / "workshop").glob("[!.]*.*")]:
         for link in re.findall(r"\]\((?!https:|work/)([\w./-]+\.\w+)\)", path.read_text()):
             assert (path.parent / link).is_file(), f"{path.name}: {link}"
 
