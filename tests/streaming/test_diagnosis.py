@@ -49,7 +49,7 @@ def test_a_script_runs_once_not_four_times(local, sample, tmp_path):
         ("print 'a'", "Python 2"),
         ("print '%s\\t%s' % (1, 2)", "Python 2"),
         ("import sys\nprint >> sys.stderr, 'a'", "Python 2"),
-        ("try: pass\nexcept ValueError, error: pass", "Python 2"),
+        ("try: int('a')\nexcept ValueError, error: pass", "Python 2"),
         ("raise ValueError, 'bad'", "Python 2"),
         ("{}.iteritems()", "Python 2"),
         ("import reducer", "Ship reducer.py too"),

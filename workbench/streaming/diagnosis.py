@@ -17,7 +17,8 @@ _PYTHON_2 = re.compile(
     r"|Lambda expression parameters cannot be parenthesized|leading zeros in decimal integer literals"
     r"|name '(xrange|unicode|basestring|raw_input|long|unichr|reload)' is not defined"
     r"|no attribute '(iteritems|iterkeys|itervalues|has_key|maxint|setdefaultencoding)'"
-    r"|No module named '(cPickle|cStringIO|StringIO|urllib2|ConfigParser)'|Did you mean \"print\(<message>"
+    r"|No module named '(cPickle|cStringIO|StringIO|urllib2|ConfigParser)'"
+    r"|^\s+print *>>|^\s+except \w+, *\w+:.*\n(.*\^.*\n)?NameError"
     r"|^\s+(print\s+[^(\s]|raise \w+,|.* <> ).*\n(.*\^.*\n)?SyntaxError",
     re.MULTILINE,
 )

@@ -178,7 +178,7 @@ def test_a_replaced_file_is_read_again_even_with_the_same_size_and_time(local):
 
 @pytest.mark.parametrize("stored_as", sorted(set(registry.STORED_AS) - {"ORCFILE", "PARQUETFILE", "AVROFILE"}))
 def test_a_damaged_file_is_named(local, stored_as):
-    local.fs.write_bytes("/t/broken.gz", gzip.compress(json.dumps({"n": 1}).encode() * 50)[:-12])
+    local.fs.write_bytes("/t/broken.gz", gzip.compress(json.dumps({"n": 1}).encode() * 50, mtime=0)[:-12])
     local.sql(f"CREATE EXTERNAL TABLE t (n INT) STORED AS {stored_as} LOCATION '/t'")
     with pytest.raises(QueryError, match=r"/t/broken\.gz is damaged"):
         local.sql("SELECT * FROM t")

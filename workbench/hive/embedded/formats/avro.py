@@ -37,6 +37,8 @@ class Avro(SelfDescribing):
         super().__init__([Column(name, _widened(kind)) for name, kind in columns], properties)
 
     def decode(self, file: Path) -> Iterator[Decoded]:
+        if not fastavro.is_avro(str(file)):  # The reader doesn't look, and takes any bytes for a header.
+            raise ValueError("it does not start as an Avro file does")
         with file.open("rb") as stream:
             reader = fastavro.reader(stream)
             found = _hive_type(reader.writer_schema)
