@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -26,12 +26,9 @@ if TYPE_CHECKING:
     from workbench.movielens.loading import DataSet
     from workbench.streaming.inspection.check import CheckReport
     from workbench.streaming.inspection.trace import Trace
-    from workbench.streaming.request import StreamRequest
+    from workbench.streaming.request import Paths, Stage, StreamRequest
     from workbench.streaming.result import JobResult
     from workbench.streaming.runner import JobRunner
-
-Stage = AnyPath | Callable[..., Any]
-Inputs = AnyPath | Sequence[AnyPath]
 
 
 class Session:
@@ -111,13 +108,13 @@ class Session:
         mapper: Stage | None = None,
         reducer: Stage | None = None,
         *,
-        input: Inputs,
+        input: Paths,
         output: AnyPath | None = None,
         combiner: Stage | None = None,
         mappers: int | None = None,
         reducers: int | None = None,
-        files: Inputs = (),
-        archives: Inputs = (),
+        files: Paths = (),
+        archives: Paths = (),
         conf: Mapping[str, object] | None = None,
         env: Mapping[str, str] | None = None,
         name: str | None = None,

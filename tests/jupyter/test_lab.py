@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -14,6 +13,8 @@ import pytest
 import requests
 from nbformat.v4 import new_code_cell
 from playwright.sync_api import expect
+
+from tests.servers.programs import eventually
 
 PATIENCE_MS = 180_000
 THEMES = {"light": "JupyterLab Light", "dark": "JupyterLab Dark"}
@@ -50,14 +51,6 @@ def answering(info_file):
     with suppress(OSError, ValueError):
         info = json.loads(info_file.read_text())
         return requests.get(f"{info['url']}api").ok and info
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_MS / 1000
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return result
 
 
 def menu(page, *path):

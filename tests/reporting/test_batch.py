@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.reporting.drafts import is_gone, printed, started, wait_until, write_notebook
+from tests.reporting.drafts import is_gone, printed, started, write_notebook
+from tests.servers.programs import eventually
 from workbench import LimitError, ReportError, WorkbenchError
 from workbench.reporting.batch import run_batch
 from workbench.reporting.batch_file import read_batch
@@ -178,12 +179,12 @@ def test_a_timeout_fails_only_its_own_run(write, tmp_path):
 def test_an_overlap_is_refused_and_a_signal_frees_the_lock(write, cli, tmp_path, number, status):
     path = write("keep: 1\njobs: 2\nreports: [{notebook: a.ipynb, parameters: {word: wait}, matrix: {n: [1, 2, 3]}}]")
     with started(path, cwd=tmp_path) as process:
-        wait_until(lambda: len(list(tmp_path.glob("waiting-*"))) == 2)
+        eventually(lambda: len(list(tmp_path.glob("waiting-*"))) == 2)
         assert "already running" in cli("report", path, status=75).stderr
         kernels = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(number)
         assert process.wait(120) != 0
-    wait_until(lambda: all(map(is_gone, kernels)))
+    eventually(lambda: all(map(is_gone, kernels)))
     (folder,) = dated(tmp_path / "b")
     assert json.loads((folder / "batch.json").read_text())["status"] == status
     assert statuses(folder)["a-3"] == "not run"

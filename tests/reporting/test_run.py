@@ -9,7 +9,8 @@ import nbformat
 import psutil
 import pytest
 
-from tests.reporting.drafts import contents, is_gone, printed, run_record, started, wait_until, write_notebook
+from tests.reporting.drafts import contents, is_gone, printed, run_record, started, write_notebook
+from tests.servers.programs import eventually
 from workbench import ReportError, limits
 from workbench.reporting import folders
 from workbench.reporting.notebooks import read_notebook
@@ -131,12 +132,12 @@ def test_a_signal_leaves_the_old_report_and_no_process(report, tmp_path, number)
     report(notebook)
     good = contents(tmp_path / "out")
     with started("a.ipynb", "-p", "wait", "true", "--out", "out", cwd=tmp_path) as process:
-        wait_until((tmp_path / "waiting").exists)
+        eventually((tmp_path / "waiting").exists)
         children = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(number)
         assert process.wait(120) in (128 + number, -signal.SIGKILL)
     assert children
-    wait_until(lambda: all(map(is_gone, children)))
+    eventually(lambda: all(map(is_gone, children)))
     assert contents(tmp_path / "out") == good
     assert not report(notebook).error
     assert not hidden(tmp_path)
@@ -155,13 +156,13 @@ def test_sigterm_stops_the_running_work(wb, root, tmp_path, work):
     (tmp_path / "slow.sh").write_text(f"cd {tmp_path}; echo $$ > pid.new; mv pid.new pid; exec sleep 600\n")
     write_notebook(tmp_path / "a.ipynb", f"import workbench\nwb, root = workbench.connect(), {root!r}", work)
     with started("a.ipynb", cwd=tmp_path) as process:
-        wait_until(lambda: (tmp_path / "pid").exists() or process.poll() is not None, 400)
+        eventually(lambda: (tmp_path / "pid").exists() or process.poll() is not None, 400)
         assert process.poll() is None, process.stderr.read()
         task = psutil.Process(int((tmp_path / "pid").read_text()))
         process.terminate()
         assert process.wait(120) == 128 + signal.SIGTERM
         assert "told to stop" in process.stderr.read()
-    wait_until(lambda: is_gone(task))
+    eventually(lambda: is_gone(task))
 
 
 @pytest.mark.parametrize(

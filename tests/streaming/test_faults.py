@@ -6,25 +6,18 @@ import resource
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
 import pytest
 
 import workbench
+from tests.servers.programs import eventually
 from tests.streaming.scripts import COUNTS, output_of, write
 from workbench.errors import JobError
 from workbench.streaming.embedded import scheduling
 
 HANGING = 'sleep 600 &\necho $! $$ "$PWD" > "$1.part" && mv "$1.part" "$1"\nwait\n'
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def has_ended(pid):
@@ -63,12 +56,12 @@ def test_a_signal_in_mid_job(local, sample, count_words, tmp_path, stage, ending
         f"workbench.connect().stream(**{stages}, input={sample!r}, output='/jobs/out', mappers=1, overwrite=True)"
     )
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.DEVNULL) as session:
-        wait_until(started.exists)
+        eventually(started.exists, 120)
         session.send_signal(ending)
     assert session.returncode in (-ending, 128 + ending)
 
     *pids, task_folder = started.read_text().split()
-    wait_until(lambda: all(map(has_ended, pids)) and not Path(task_folder).parent.exists())
+    eventually(lambda: all(map(has_ended, pids)) and not Path(task_folder).parent.exists(), 120)
     assert_recovers(local, count_words)
 
 
@@ -78,7 +71,7 @@ def test_one_failure_ends_the_other_tasks(local, sample, count_words, tmp_path):
     with pytest.raises(JobError, match="exit code 7"), pytest.MonkeyPatch.context() as patch:
         patch.setattr(scheduling, "core_count", lambda: 2)
         local.stream(f"{write('m.sh', failing + HANGING)} {started}", input=sample, output="/jobs/out", overwrite=True)
-    wait_until(lambda: all(map(has_ended, started.read_text().split()[:2])))
+    eventually(lambda: all(map(has_ended, started.read_text().split()[:2])), 120)
     assert_recovers(local, count_words)
 
 

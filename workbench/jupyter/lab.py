@@ -25,7 +25,11 @@ def open_lab(directory: Path | None, jupyter_options: list[str]) -> NoReturn:
     }
     given = {option.partition("=")[0] for option in jupyter_options}
     options = [f"{name}={value}" for name, value in defaults.items() if name not in given]
-    # The kernel and shell cells must find this interpreter and this `workbench`, activated or not.
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
-    environment = {**os.environ, "PATH": path, "JUPYTER_PREFER_ENV_PATH": "1"}
+    environment = {**os.environ, "PATH": kernel_path(), "JUPYTER_PREFER_ENV_PATH": "1"}
     os.execve(sys.executable, [sys.executable, "-m", "jupyterlab", *options, *jupyter_options], environment)
+
+
+def kernel_path() -> str:
+    """A `PATH` on which the kernel and shell cells find this interpreter and this `workbench`, activated or not."""
+    programs, path = f"{Path(sys.executable).parent}{os.pathsep}", os.environ.get("PATH", os.defpath)
+    return programs + path.removeprefix(programs)

@@ -9,13 +9,14 @@ from contextlib import AbstractContextManager, contextmanager
 
 from workbench import markup
 from workbench.progress import Advance, silent
+from workbench.saving import REPORT_DIR_VARIABLE
 
 _DELAY_SECONDS = 0.5
 _REDRAW_SECONDS = 0.2
 
 
 def progress_bar(label: str) -> AbstractContextManager[Advance]:
-    if "WORKBENCH_REPORT_DIR" in os.environ:
+    if REPORT_DIR_VARIABLE in os.environ:
         return silent(label)
     if "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel"):
         return _notebook_bar(label)

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.errors import DataError
+from workbench.movielens.reading import ADVICE
 from workbench.movielens.releases import GENRE_FLAGS, OCCUPATION_CODES, TABLES
 
 _WHOLE_NUMBERS = {
@@ -88,5 +89,5 @@ class _Checker:
             row = {field: cell[:60] for field, cell in self._rows.slice(position, 1).to_pylist()[0].items()}
             raise DataError(
                 f"{self._file}: {name} should be {kind}, but is {row[name]!r} in the row {list(row.values())[:5]}. "
-                "Mend the file, or use GroupLens' own."
+                f"{ADVICE}"
             )

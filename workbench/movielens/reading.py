@@ -18,7 +18,7 @@ _LINES_ABOVE_HEADER = 20
 _LINES_IN_CELL = 1000
 _UNIT_SEPARATOR = "\x1f"
 _UTF8_READ_AS_LATIN1 = re.compile("[\xc2-\xc5][\x80-\xbf]|^\xef\xbb\xbf")
-_ADVICE = "Mend the file, or use GroupLens' own."
+ADVICE = "Mend the file, or use GroupLens' own."
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class _Block:
 
     def refuse(self, position: int, problem: str) -> NoReturn:
         line = self.first_line + self.text.count("\n", 0, max(position, 0))
-        raise DataError(f"{self.file}, line {line}: {problem}. {_ADVICE}")
+        raise DataError(f"{self.file}, line {line}: {problem}. {ADVICE}")
 
 
 def read(stream: IO[bytes], layout: Layout) -> Iterator[pa.Table]:
@@ -64,7 +64,7 @@ def _header(text: IO[str], layout: Layout) -> tuple[int, str, tuple[str, ...]]:
                 return number + 1, spaced, tuple(fields.get(name, f"extra {at}") for at, name in enumerate(names))
     raise DataError(
         f"{layout.file} has no header line with the columns {', '.join(layout.header)}: "
-        f"it starts {lines[0].rstrip()[:80]!r}. {_ADVICE}"
+        f"it starts {lines[0].rstrip()[:80]!r}. {ADVICE}"
     )
 
 

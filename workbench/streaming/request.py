@@ -12,6 +12,7 @@ from typing import Any
 
 from workbench.errors import UsageError
 from workbench.storage.filesystem import FileSystem
+from workbench.storage.paths import AnyPath
 from workbench.streaming import properties, scripts
 from workbench.streaming.commands import is_built_in, join_command, script_position, split_command
 from workbench.streaming.failures import MissingFileError
@@ -19,9 +20,8 @@ from workbench.streaming.inputs import literal_pattern, split_patterns
 from workbench.streaming.job import Job, Shipped
 from workbench.streaming.shipping import UNSHIPPABLE, parse_shipped, shipped_path
 
-PathArgument = str | os.PathLike[str]
-Paths = PathArgument | Sequence[PathArgument]
-Stage = PathArgument | Callable[..., Any]
+Paths = AnyPath | Sequence[AnyPath]
+Stage = AnyPath | Callable[..., Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ class StreamRequest:
     mapper: Stage | None = None
     reducer: Stage | None = None
     input: Paths
-    output: PathArgument | None = None
+    output: AnyPath | None = None
     combiner: Stage | None = None
     mappers: int | None = None
     reducers: int | None = None
@@ -46,12 +46,12 @@ class StreamRequest:
     overwrite: bool = False
 
 
-def as_paths(paths: Paths) -> list[PathArgument]:
+def as_paths(paths: Paths) -> list[AnyPath]:
     """One path or several, as a list."""
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
-def to_job(request: StreamRequest, fs: FileSystem, output: PathArgument) -> Job:
+def to_job(request: StreamRequest, fs: FileSystem, output: AnyPath) -> Job:
     """For a request whose stages are scripts and commands. A script that a stage names is shipped with it."""
     given = [_shipped(fs, path, archive=False) for path in as_paths(request.files)]
     given += [_shipped(fs, path, archive=True) for path in as_paths(request.archives)]
@@ -92,7 +92,7 @@ def _variable_name(name: str) -> str:
     return name
 
 
-def _patterns(fs: FileSystem, path: PathArgument) -> list[str]:
+def _patterns(fs: FileSystem, path: AnyPath) -> list[str]:
     """Text is a pattern, unless a file has that very name."""
     if not isinstance(path, str | os.PathLike):
         raise UsageError(f"An input is a path in the file system or a job's result, not {type(path).__name__}.")
@@ -103,7 +103,7 @@ def _patterns(fs: FileSystem, path: PathArgument) -> list[str]:
     return [literal_pattern(text)] if is_literal else split_patterns(text)
 
 
-def _shipped(fs: FileSystem, path: PathArgument, *, archive: bool) -> Shipped:
+def _shipped(fs: FileSystem, path: AnyPath, *, archive: bool) -> Shipped:
     """A path that isn't on this machine may be in the file system, as a data set's or a job's is."""
     text = os.fspath(path)
     item = parse_shipped(text, archive=archive, remote=not isinstance(path, str | PurePath))
