@@ -69,6 +69,9 @@ def _bean(layout: Layout, daemon: str, attribute: str) -> Any:
 
 
 def _namenode(layout: Layout, daemon: str) -> str | None:
+    # Until it is active it has not yet decided on safe mode, and claims to be out of it.
+    if _bean(layout, daemon, "NameNode,name=NameNodeStatus::State")["State"] != "active":
+        return "starting"
     state = _bean(layout, daemon, "NameNode,name=FSNamesystemState::FSState")["FSState"]
     return None if state == "Operational" else "in safe mode"
 
