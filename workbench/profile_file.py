@@ -1,7 +1,6 @@
 """Reading `workbench.toml`. No message quotes a value from it, since someone may have typed a password there."""
 
 import dataclasses
-import difflib
 import shlex
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,6 +10,7 @@ from typing import Any, Self
 from workbench.errors import ProfileError
 from workbench.kerberos import ticket_holder
 from workbench.settings import ENVIRONMENT_NAME, HdfsSettings, HiveSettings, Profile, YarnSettings
+from workbench.spelling import nearest
 
 Table = dict[str, Any]
 
@@ -147,8 +147,8 @@ def _unknown_keys(table: Table, known: Iterable[str], where: str) -> Iterator[st
             continue
         if key == "password":
             advice = "secrets stay out of this file, so name an environment variable in Hive's `password_env`"
-        elif close := difflib.get_close_matches(key.lower(), known, n=1):
-            advice = f"did you mean `{close[0]}`?"
+        elif close := nearest(key, known):
+            advice = f"did you mean `{close}`?"
         else:
             advice = f"the keys are {', '.join(known)}"
         yield f"{where} has an unknown key `{key}`: {advice}"

@@ -7,6 +7,7 @@ import sys
 from typing import NamedTuple, NoReturn
 
 from workbench.errors import UsageError, WorkbenchError
+from workbench.signals import exiting_on_sigterm
 
 
 class Verb(NamedTuple):
@@ -32,10 +33,9 @@ VERBS = {
 
 
 def main() -> NoReturn:
-    # As an exception, so that jobs are killed and half-written results removed on the way out.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
-        status = _run(_take_profile(sys.argv[1:]))
+        with exiting_on_sigterm():
+            status = _run(_take_profile(sys.argv[1:]))
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

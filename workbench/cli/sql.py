@@ -6,15 +6,14 @@ import re
 import sys
 from contextlib import suppress
 from enum import StrEnum
-from importlib.abc import MetaPathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 import workbench
-from workbench.cli.common import new_app
-from workbench.errors import DataError, UsageError, WorkbenchError
+from workbench.cli.common import leave_out_pandas, new_app, pairs
+from workbench.errors import DataError, WorkbenchError
 from workbench.hive.statements import is_complete, split
 from workbench.home import home_dir
 
@@ -58,23 +57,6 @@ def sql(
                 _run(wb.hive, script, output)
             if not scripts:
                 _prompt(wb.hive, output, wb.profile.name)
-
-
-def leave_out_pandas() -> None:
-    """Arrow and DuckDB load it whenever it is installed, which is a third of a short command's time."""
-
-    class WithoutPandas(MetaPathFinder):
-        def find_spec(self, name: str, *_: object, **__: object) -> None:
-            if name == "pandas":
-                raise ModuleNotFoundError("This command makes no DataFrame", name=name)
-
-    sys.meta_path.insert(0, WithoutPandas())
-
-
-def pairs(assignments: list[str] | None, option: str) -> dict[str, str]:
-    if malformed := [text for text in assignments or [] if text.find("=") < 1]:
-        raise UsageError(f"{option} takes NAME=VALUE, not {malformed[0]!r}.")
-    return dict(text.split("=", 1) for text in assignments or [])
 
 
 def _decoded(script: bytes, encoding: str, name: str) -> str:

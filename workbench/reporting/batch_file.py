@@ -15,7 +15,7 @@ from workbench import limits
 from workbench.errors import LimitError, ReportError, UsageError
 from workbench.reporting import kinds, plain_yaml, secrets
 from workbench.reporting.notebooks import Notebook, find_notebook
-from workbench.reporting.spelling import suggestion
+from workbench.spelling import suggestion
 
 _BATCH_KEYS = ("title", "profile", "out", "jobs", "timeout", "keep", "parameters", "reports")
 _REPORT_KEYS = ("notebook", "parameters", "matrix", "timeout")

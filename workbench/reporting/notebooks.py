@@ -9,8 +9,8 @@ from typing import Any
 
 from workbench.errors import ReportError, UsageError
 from workbench.reporting.parameters import Parameter, read_parameters
-from workbench.reporting.spelling import suggestion
 from workbench.shipped import notebooks_dir
+from workbench.spelling import suggestion
 
 _TITLE = re.compile(r"\A\s*# +(.+)")
 
