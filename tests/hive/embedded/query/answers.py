@@ -44,6 +44,31 @@ cy;9;5;3.00;\\N
 3;Cedar;
 4;Élan;\\N""",
     ),
+    "emp": (
+        "empno INT, ename STRING, job STRING, mgr INT, hired STRING, sal DOUBLE, bonus DECIMAL(7,2), deptno INT",
+        """
+1;ada king;BOSS;\\N;2011-11-17;5000;\\N;10
+2;Bo Lund;MANAGER;1;2012-05-01;2850.5;\\N;30
+3;CY OAKS;MANAGER;1;2012-06-09;2450;100;10
+4;Di Park;ANALYST;3;2017-04-19;3000;0;20
+5;Ed Ray;SALES;2;2013-02-20;1600;300.25;30
+6;Flo Sato;SALES;2;2013-02-22;1250;500;30
+7;Gil Tam;CLERK;4;2010-12-31;1250;\\N;20
+8;Hal Uy;CLERK;\\N;2019-01-01;\\N;\\N;\\N""",
+    ),
+    "dept": ("deptno INT, dname STRING, loc STRING", "10;Books;Oslo\n20;Labs;Lima\n30;Sales;Oslo\n40;Yard;\\N"),
+    "orders": (
+        "oid BIGINT, uid STRING, placed STRING, amount DECIMAL(10,2), qty INT, tags STRING, info STRING, url STRING",
+        """
+1;u1;2021-01-01 08:00:00;10.50;1;a,b;{"os":"ios","n":2,"p":1.50,"geo":{"city":"Oslo"},"l":[{"k":1},{"k":2}]};\
+http://shop.example/a/b?id=7&src=ad#top
+2;u1;2021-01-02 08:20:30;99.99;3;b;{"os":"web","n":null,"p":20,"l":[]};https://www.shop.example:8080/?src=
+3;u1;2021-01-03 23:59:59;0.00;0;;{"os": "ios", "ok": true};https://shop.example/cart
+4;u2;2021-01-03 10:00:00;250.00;2;c,a,c;not json;/relative?id=9
+5;u2;2021-02-28 10:25:00;33.33;7;k1:v1,k2:v2;[{"os":"tv"},{"os":"car"}];http://10.1.2.3/x.html?id=1&id=2
+6;u3;2022-12-31 00:00:01;\\N;\\N;\\N;\\N;\\N
+7;u1;2021-01-05 12:00:00;10.50;1;a;{};shop.example/home""",
+    ),
 }
 REJECTED, REFUSED = {"rejected": True}, {"refused": True}
 _BATCH = 40

@@ -42,9 +42,16 @@ def test_what_only_hive_answers_is_refused(session):
     assert [case for case in CASES if case.get("refused") and recording.answer(session, case) != REFUSED] == []
 
 
+def calls(tree):
+    if isinstance(tree, Call):
+        yield tree.name
+    for branch in tree if isinstance(tree, tuple | list) else ():
+        yield from calls(branch)
+
+
 def test_every_function_has_a_recorded_answer():
     queries = (recording.statement(case).rpartition("; SELECT") for case in ANSWERED)
-    called = {call.this for _, start, rest in queries for call in parse(start[2:] + rest).find_all(Call)}
+    called = {name for _, start, rest in queries for name in calls(parse(start[2:] + rest))}
     assert FUNCTIONS.keys() - called == set()
 
 

@@ -5,7 +5,9 @@ get names of ours, and functions come from `functions.catalog`. So a query canno
 """
 
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from workbench.errors import LimitError
@@ -19,18 +21,16 @@ from workbench.hive.embedded.query.values import Value
 from workbench.hive.types import STRING, VOID, Column, HiveType
 from workbench.limits import SQL_NESTING
 
-_FRAMES_PER_LEVEL = 40
+_FRAMES = SQL_NESTING * 60
+_compiling = threading.Lock()
+_limits_found: list[int] = []
 
 
 def compile_query(text: str, context: Context, into: Sequence[HiveType] | None = None) -> CompiledQuery:
     """With as many types in `into` as the query has columns, converts each as `INSERT` does."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), SQL_NESTING * _FRAMES_PER_LEVEL))
     statement = Statement(context)
-    try:
-        with positions_in(text):
-            rows = statement.query(parse(text), into=into or ())
-    except RecursionError:
-        raise LimitError("The query is nested too deeply. Split it up with WITH or a temporary table.") from None
+    with _room_to_recurse(), positions_in(text):
+        rows = statement.query(parse(text), into=into or ())
     names = [field.name for field in rows.scope.fields]
     if not into and len(set(names)) < len(names) and statement.flag("hive.resultset.use.unique.column.names"):
         raise unsupported("a repeated column name with hive.resultset.use.unique.column.names=true")
@@ -38,6 +38,21 @@ def compile_query(text: str, context: Context, into: Sequence[HiveType] | None =
         fields = zip(rows.scope.fields, into, strict=True)
         rows = replace(rows, scope=Scope(replace(field, value=assign(field.value, target)) for field, target in fields))
     return statement.finish(rows)
+
+
+@contextmanager
+def _room_to_recurse() -> Iterator[None]:
+    """The recursion limit belongs to the whole process, so the last thread to leave puts back what the first found."""
+    with _compiling:
+        _limits_found.append(sys.getrecursionlimit())
+        sys.setrecursionlimit(max(_limits_found[0], _FRAMES))
+    try:
+        yield
+    except RecursionError:
+        raise LimitError("The query is nested too deeply. Split it up with WITH or a temporary table.") from None
+    finally:
+        with _compiling:
+            sys.setrecursionlimit(_limits_found.pop())
 
 
 def for_display(query: CompiledQuery) -> CompiledQuery:

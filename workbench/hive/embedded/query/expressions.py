@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
-
-from sqlglot import exp
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.coercion import loses_digits
@@ -14,10 +12,10 @@ from workbench.hive.embedded.query.functions import nested
 from workbench.hive.embedded.query.functions.arithmetic import as_folded
 from workbench.hive.embedded.query.functions.catalog import FUNCTIONS, look_up
 from workbench.hive.embedded.query.functions.logic import comparable
-from workbench.hive.embedded.query.functions.table import Function
+from workbench.hive.embedded.query.functions.table import Function, Kind
 from workbench.hive.embedded.query.problems import located, unsupported
 from workbench.hive.embedded.query.scope import Scope
-from workbench.hive.embedded.query.syntax.nodes import Call, Constant, start_of
+from workbench.hive.embedded.query.syntax.nodes import Call, Constant, Expression, Name, Over, Subquery, Window
 from workbench.hive.embedded.query.values import Value, constant
 from workbench.hive.embedded.query.window_clauses import window_clause
 from workbench.hive.types import BIGINT, BOOLEAN
@@ -51,50 +49,47 @@ class Translator:
     grouping: Grouping | None = None
     windows: dict[str, str] | None = None
     """Where windows are allowed, collects their SQL and column names."""
-    named_windows: Sequence[exp.Expr] = ()
-    aliases: dict[str, exp.Expr] = field(default_factory=dict)
+    named_windows: Mapping[str, Window] = field(default_factory=dict)
+    aliases: dict[str, Expression] = field(default_factory=dict)
     allows_subqueries: bool = True
     is_join: bool = False
+    is_in_window: bool = False
     lent: list[Value] = field(default_factory=list)
     """As `outer`, the columns that the subquery has used."""
 
-    def value(self, node: exp.Expr) -> Value:
+    def value(self, node: Expression) -> Value:
         if isinstance(node, Constant):
-            return node.this
-        with located(start_of(node)):
-            if self.grouping and (key := self.grouping.keys.get(self.signature(node))):
+            return node.value
+        with located(node.start):
+            if self.grouping and self.grouping.keys and (key := self.grouping.keys.get(self.signature(node))):
                 return key
-            if isinstance(node, exp.Column):
-                return self._column(node)
+            if isinstance(node, Name):
+                return self._column(node.table, node.name)
             if isinstance(node, Call):
                 return self._call(node)
-            if isinstance(node, exp.Window):
-                return self._window(node)
-            if isinstance(node, exp.Subquery | exp.Exists | exp.In):
-                return self._subquery(node)
-            raise QueryError(f"cannot recognize {node.key.upper()} here.")
+            return self._window(node) if isinstance(node, Over) else self._subquery(node)
 
-    def signature(self, node: exp.Expr) -> Hashable:
+    def signature(self, node: Expression) -> Hashable:
         """Equal for two spellings of one expression, such as `t.a + 1` and `A+1`."""
         if isinstance(node, Constant):
-            return node.this.sql, node.this.type
+            return node.value.sql, node.value.type
         if isinstance(node, Call):
-            return node.this, node.args.get("distinct"), *map(self.signature, node.expressions)
-        if isinstance(node, exp.Column):
-            table, name = node.args.get("table", ""), node.this
+            return node.name, node.modifier, *[self.signature(argument) for argument in node.arguments]
+        if isinstance(node, Name):
+            start, table, name = node
             if table and table not in self.scope.tables and (record := self.scope.find("", table)):
-                return ".", None, record.sql, self.signature(Constant(this=constant(name)))
+                return ".", "", record.sql, self.signature(Constant(start, constant(name)))
             if found := self.scope.find(table, name):
                 return found.sql
         return id(node)
 
-    def arguments(self, function: Function, call: exp.Expr) -> list[Value]:
+    def arguments(self, function: Function, call: Call) -> list[Value]:
         return function.bind(self._operands(function, call), self.statement.evaluate)
 
-    def _operands(self, function: Function, call: exp.Expr) -> list[Value]:
-        if call.args.get("star") and function.name != "count":
+    def _operands(self, function: Function, call: Call) -> list[Value]:
+        if call.modifier == "*" and function.name != "count":
             return [self.visible(field.value, field.name) for field in self.scope.star("")]
-        return [self.value(argument) for argument in call.expressions]
+        return [self.value(argument) for argument in call.arguments]
 
     def visible(self, column: Value, name: str) -> Value:
         if not self.grouping:
@@ -103,8 +98,7 @@ class Translator:
             return key
         raise QueryError(f"Expression not in GROUP BY key '{name}'")
 
-    def _column(self, node: exp.Expr) -> Value:
-        table, name = node.args.get("table", ""), node.this
+    def _column(self, table: str, name: str) -> Value:
         if found := self._resolve(table, name):
             return found
         if table and (record := self._resolve("", table)):
@@ -128,27 +122,27 @@ class Translator:
         return found
 
     def _call(self, call: Call) -> Value:
-        if call.this == "grouping":
-            return self._grouping_bits([self.signature(argument) for argument in call.expressions])
-        if call.this == "current_database" and not call.expressions:
+        if call.name == "grouping":
+            return self._grouping_bits([self.signature(argument) for argument in call.arguments])
+        if call.name == "current_database" and not call.arguments:
             return constant(self.statement.context.database)
-        function = look_up(call.this)
+        function = look_up(call.name)
         if function.kind == "aggregate":
             if not self.grouping:
-                raise QueryError(f"Not yet supported place for UDAF '{call.this}'. To filter on it, use HAVING.")
+                raise QueryError(f"Not yet supported place for UDAF '{call.name}'. To filter on it, use HAVING.")
             per_row = replace(self, grouping=None, windows=None, aliases={}, allows_subqueries=False)
             return self._fold(function, call, per_row, self.grouping.aggregates, over="")
-        if call.this in _RANKS:  # Hive takes these for aggregates
-            raise unsupported(f"{call.this} without an OVER clause")
+        if call.name in _RANKS:  # Hive takes these for aggregates
+            raise unsupported(f"{call.name} without an OVER clause")
         if function.kind == "window":
-            raise QueryError(f"Missing OVER clause for function {call.this}")
+            raise QueryError(f"Missing OVER clause for function {call.name}")
         if function.kind == "generator":
             raise QueryError(
                 "UDTF's are not supported outside the SELECT clause, nor nested in expressions, nor beside other "
-                f"columns. Use LATERAL VIEW {call.this}(...) t AS name."
+                f"columns. Use LATERAL VIEW {call.name}(...) t AS name."
             )
-        if call.args.get("distinct"):
-            raise QueryError(f"DISTINCT is for aggregates, and {call.this} is not one.")
+        if call.modifier == "DISTINCT":
+            raise QueryError(f"DISTINCT is for aggregates, and {call.name} is not one.")
         return self._apply(function, self._operands(function, call))
 
     def _apply(self, function: Function, operands: list[Value]) -> Value:
@@ -167,10 +161,10 @@ class Translator:
                 f"{right.type}. CAST one of them, or SET hive.strict.checks.type.safety=false."
             )
 
-    def _fold(self, function: Function, call: exp.Expr, inner: Translator, columns: dict[str, str], over: str) -> Value:
-        distinct = "DISTINCT " if call.args.get("distinct") else ""
-        is_miscounted = not call.expressions or (call.expressions[1:] and not distinct)
-        if function.name == "count" and not call.args.get("star") and is_miscounted:
+    def _fold(self, function: Function, call: Call, inner: Translator, columns: dict[str, str], over: str) -> Value:
+        distinct = "DISTINCT " if call.modifier == "DISTINCT" else ""
+        is_miscounted = not call.arguments or (call.arguments[1:] and not distinct)
+        if function.name == "count" and call.modifier != "*" and is_miscounted:
             raise QueryError("count takes *, one expression, or DISTINCT and several.")
 
         def fold(name: str, *arguments: Value | str) -> str:
@@ -188,9 +182,9 @@ class Translator:
         sql = " + ".join(f"{bit} * {1 << place}::BIGINT" for place, bit in enumerate(reversed(list(bits))))
         return Value(self._computed(self.grouping.aggregates, sql), BIGINT)
 
-    def _window(self, window: exp.Window) -> Value:
-        function = look_up(window.this.this)
-        if isinstance(window.find_ancestor(exp.Window, exp.Select), exp.Window):
+    def _window(self, over: Over) -> Value:
+        function = look_up(over.call.name)
+        if self.is_in_window:
             raise unsupported("a window function inside another")
         if self.windows is None:
             raise QueryError(
@@ -198,45 +192,26 @@ class Translator:
             )
         if function.kind not in ("aggregate", "window"):
             raise QueryError(f"Invalid function {function.name}: it does not work over a window.")
-        inner = replace(self, windows=None, allows_subqueries=False)
-        return self._fold(function, window.this, inner, self.windows, f" OVER ({window_clause(window, inner)})")
+        inner = replace(self, windows=None, allows_subqueries=False, is_in_window=True)
+        return self._fold(function, over.call, inner, self.windows, f" OVER ({window_clause(over, inner)})")
 
-    def _subquery(self, node: exp.Expr) -> Value:
+    def _subquery(self, node: Subquery) -> Value:
         if not self.allows_subqueries:
             raise QueryError("Unsupported SubQuery Expression: a subquery may stand in SELECT, WHERE or HAVING.")
-        outer, query = replace(self, outer=None, aliases={}, lent=[]), node.args.get("query") or node.this
-        rows = self.statement.query(query, outer)
-        if isinstance(node, exp.Exists):
+        outer = replace(self, outer=None, aliases={}, lent=[])
+        rows = self.statement.query(node.query, outer)
+        if node.test == "EXISTS":
             return Value(f"(EXISTS (SELECT 1 FROM {rows.sql}))", BOOLEAN)
-        if outer.lent and query.args.get("limit"):
+        if outer.lent and node.query.limit is not None:
             raise unsupported("LIMIT in a correlated subquery, which Hive applies to all the outer rows together")
         if len(rows.scope.fields) != 1:
             raise QueryError("Invalid SubQuery expression: it must select exactly one column.")
         column = rows.scope.fields[0].value
-        if isinstance(node, exp.Subquery):
+        if not node.subject:
             return Value(f"(SELECT {column} FROM {rows.sql})", column.type)
-        value, column = comparable(self.value(node.this), column)
-        return Value(f"({value} {node.args['test']} (SELECT {column} FROM {rows.sql}))", BOOLEAN)
-
-    def sort_key(self, ordered: exp.Expr, value: Value | None = None) -> str:
-        """By default NULL is larger than anything."""
-        value = value or self.value(ordered.this)
-        if "map<" in str(value.type):
-            raise unsupported("sorting by a map")
-        descending = bool(ordered.args.get("desc"))
-        nulls = ordered.args.get("nulls") or ("FIRST" if descending else "LAST")
-        return f"({value}) {'DESC' if descending else 'ASC'} NULLS {nulls}"
+        value, column = comparable(self.value(node.subject), column)
+        return Value(f"({value} {node.test} (SELECT {column} FROM {rows.sql}))", BOOLEAN)
 
 
-def has_aggregate(nodes: Sequence[exp.Expr]) -> bool:
-    return any(is_aggregate(node) for root in nodes for node in outside_subqueries(root))
-
-
-def is_aggregate(node: exp.Expr) -> bool:
-    function = FUNCTIONS.get(node.this) if isinstance(node, Call) else None
-    is_windowed = isinstance(node.parent, exp.Window) and node.arg_key == "this"
-    return function is not None and function.kind == "aggregate" and not is_windowed
-
-
-def outside_subqueries(root: exp.Expr) -> Iterator[exp.Expr]:
-    return root.walk(bfs=False, prune=lambda node: isinstance(node, exp.Select | exp.SetOperation | exp.With))
+def calls(kind: Kind, node: Expression) -> bool:
+    return isinstance(node, Call) and node.name in FUNCTIONS and FUNCTIONS[node.name].kind == kind

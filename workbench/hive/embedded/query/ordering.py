@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from sqlglot import exp
-
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.expressions import Translator
 from workbench.hive.embedded.query.grouping import position
 from workbench.hive.embedded.query.problems import located
 from workbench.hive.embedded.query.scope import Rows, Scope
-from workbench.hive.embedded.query.syntax.nodes import start_of
+from workbench.hive.embedded.query.syntax.nodes import Expression, Query
 from workbench.hive.embedded.query.values import Value
+from workbench.hive.embedded.query.window_clauses import sorted_by
 
 if TYPE_CHECKING:
     from workbench.hive.embedded.query.statement import Statement
+
+_DIRECTED = ("ORDER BY", "SORT BY")
 
 
 class Ordering:
@@ -25,40 +26,36 @@ class Ordering:
     def __init__(
         self,
         statement: Statement,
-        query: exp.Expr,
+        query: Query,
         selected: Scope,
-        unselected: Callable[[exp.Expr], Value] | None = None,
+        unselected: Callable[[Expression], Value] | None = None,
     ) -> None:
         self._translator = Translator(statement, selected, allows_subqueries=False)
         self._unselected = unselected
-        self._limit = query.args.get("limit")
-        clauses = {
-            name: query.args[name] for name in ("order", "cluster", "distribute", "sort") if query.args.get(name)
-        }
-        if len(clauses) > 1 and clauses.keys() != {"distribute", "sort"}:
-            raise QueryError(f"Cannot have both {' and '.join(f'{name.upper()} BY' for name in clauses)} clauses.")
+        self._limit = "" if query.limit is None else f" LIMIT {query.limit} OFFSET {query.offset}"
+        clauses = dict(query.sorts)
+        if len(clauses) > 1 and clauses.keys() != {"DISTRIBUTE BY", "SORT BY"}:
+            raise QueryError(f"Cannot have both {' and '.join(clauses)} clauses.")
         self._keys: list[str] = []
-        for name, clause in clauses.items():
-            if name in ("cluster", "distribute") and any(key.args["desc"] for key in clause.expressions):
-                raise QueryError(f"{name.upper()} BY takes no direction. Use DISTRIBUTE BY with SORT BY.")
-            keys = [self._translator.sort_key(key, self._value(key.this, name)) for key in clause.expressions]
-            self._keys += keys if name != "distribute" else []
+        for clause, orders in query.sorts:
+            if clause not in _DIRECTED and any(order.descending for order in orders):
+                raise QueryError(f"{clause} takes no direction. Use DISTRIBUTE BY with SORT BY.")
+            keys = [sorted_by(order, self._value(order.key, clause)) for order in orders]
+            self._keys += keys if clause != "DISTRIBUTE BY" else []
 
-    def _value(self, node: exp.Expr, clause: str) -> Value:
+    def _value(self, node: Expression, clause: str) -> Value:
         fields, statement = self._translator.scope.fields, self._translator.statement
-        with located(start_of(node)):
-            by_position = clause in ("order", "sort") and statement.flag("hive.orderby.position.alias", default=True)
+        with located(node.start):
+            by_position = clause in _DIRECTED and statement.flag("hive.orderby.position.alias", default=True)
             if by_position and (index := position(node, len(fields), "ORDER BY")) is not None:
                 return fields[index].value
             try:
                 return self._translator.value(node)
             except QueryError:
-                if not self._unselected or clause != "order":
+                if not self._unselected or clause != "ORDER BY":
                     raise
                 return self._unselected(node)
 
     def apply(self, rows: Rows) -> Rows:
-        clauses = f" ORDER BY {', '.join(self._keys)}" if self._keys else ""
-        if self._limit:
-            clauses += f" LIMIT {self._limit.expression} OFFSET {self._limit.args['offset']}"
+        clauses = (f" ORDER BY {', '.join(self._keys)}" if self._keys else "") + self._limit
         return Rows(f"(SELECT * FROM {rows.sql}{clauses})", rows.scope) if clauses else rows

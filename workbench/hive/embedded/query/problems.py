@@ -13,15 +13,18 @@ def unsupported(what: str) -> UnsupportedError:
     return UnsupportedError(f"The embedded back end does not support {what}. Run this on the `cluster` profile.")
 
 
-@contextmanager
-def located(offset: int | None) -> Iterator[None]:
+class located:
     """Point errors at this offset in the query, unless something further in has claimed them."""
-    try:
-        yield
-    except (QueryError, UnsupportedError) as error:
-        if vars(error).get("offset") is None:
-            vars(error)["offset"] = offset
-        raise
+
+    def __init__(self, offset: int) -> None:
+        self._offset = offset
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, QueryError | UnsupportedError):
+            vars(error).setdefault("offset", self._offset)
 
 
 @contextmanager

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from sqlglot import exp
-
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.expressions import Translator
 from workbench.hive.embedded.query.functions.catalog import look_up
@@ -15,7 +13,7 @@ from workbench.hive.embedded.query.functions.encodings import bucket_hash
 from workbench.hive.embedded.query.functions.logic import compare
 from workbench.hive.embedded.query.problems import located, unsupported
 from workbench.hive.embedded.query.scope import Field, Rows, Scope
-from workbench.hive.embedded.query.syntax.nodes import Call, start_of
+from workbench.hive.embedded.query.syntax.nodes import Call, Expression, Join, LateralView, NamedQuery, Sample, Source
 from workbench.hive.embedded.query.values import Value, fill
 from workbench.hive.types import BOOLEAN
 
@@ -23,27 +21,27 @@ if TYPE_CHECKING:
     from workbench.hive.embedded.query.statement import Statement
 
 
-def source_rows(statement: Statement, node: exp.Expr | None) -> Rows:
+def source_rows(statement: Statement, node: Source | None) -> Rows:
     if node is None:
         return Rows("(SELECT 1)", Scope([]))
-    with located(start_of(node)):
-        if isinstance(node, exp.Join):
+    with located(node.start):
+        if isinstance(node, Join):
             return _join(statement, node)
-        if isinstance(node, exp.Lateral):
+        if isinstance(node, LateralView):
             return _lateral_view(statement, node)
-        if isinstance(node, exp.Subquery):
-            return renamed(statement.query(node.this), node.alias, node.args["names"])
-        rows = renamed(statement.table(node.args["db"], node.this), node.alias)
-        return _sampled(statement, rows, node.args["sample"]) if node.args["sample"] else rows
+        if isinstance(node, NamedQuery):
+            return renamed(statement.query(node.query), node.alias, node.names)
+        rows = renamed(statement.table(node.database, node.name), node.alias)
+        return _sampled(statement, rows, node.sample) if node.sample else rows
 
 
-def _sampled(statement: Statement, rows: Rows, sample: exp.Expr) -> Rows:
-    if "size" in sample.args:
-        return replace(rows, sql=f"(SELECT * FROM {rows.sql} LIMIT {sample.args['size']})")
-    bucket, buckets = sample.args["bucket"], sample.args["buckets"]
+def _sampled(statement: Statement, rows: Rows, sample: Sample) -> Rows:
+    if not sample.keys:
+        return replace(rows, sql=f"(SELECT * FROM {rows.sql} LIMIT {sample.size})")
+    bucket, buckets = sample.bucket, sample.size
     if not 1 <= bucket <= buckets:
         raise QueryError(f"TABLESAMPLE: there is no bucket {bucket} out of {buckets}.")
-    keys = list(map(Translator(statement, rows.scope, allows_subqueries=False).value, sample.expressions))
+    keys = list(map(Translator(statement, rows.scope, allows_subqueries=False).value, sample.keys))
     code = "CAST(random() * 2147483647 AS INT)" if keys[0].sql == "random()" else bucket_hash(keys)
     return replace(rows, sql=rows.with_columns([], where=f"({code} & 2147483647) % {buckets} = {bucket - 1}"))
 
@@ -62,22 +60,22 @@ def _side_by_side(left: Scope, right: Scope) -> Scope:
     return Scope([*left.fields, *right.fields])
 
 
-def _join(statement: Statement, join: exp.Join) -> Rows:
-    if isinstance(join.this, exp.Lateral) or isinstance(join.expression, exp.Lateral):
+def _join(statement: Statement, join: Join) -> Rows:
+    if isinstance(join.left, LateralView) or isinstance(join.right, LateralView):
         raise QueryError("JOIN with a LATERAL VIEW is not supported. Put the LATERAL VIEW in a subquery.")
-    left, right = source_rows(statement, join.this), source_rows(statement, join.expression)
-    kind, scope, on = join.args["kind"], _side_by_side(left.scope, right.scope), "TRUE"
-    if names := join.args.get("using"):
-        on, scope = _using(names, left.scope, right.scope, kind)
-    elif test := join.args.get("on"):
-        value = Translator(statement, scope, allows_subqueries=False, is_join=True).value(test)
+    left, right = source_rows(statement, join.left), source_rows(statement, join.right)
+    kind, scope, on = join.kind, _side_by_side(left.scope, right.scope), "TRUE"
+    if join.using:
+        on, scope = _using(join.using, left.scope, right.scope, kind)
+    elif join.on:
+        value = Translator(statement, scope, allows_subqueries=False, is_join=True).value(join.on)
         if value.type != BOOLEAN:
             raise unsupported(f"a join condition of type {value.type}")
         on = value.sql
     return Rows(f"({left.sql} {kind} JOIN {right.sql} ON {on})", left.scope if kind == "SEMI" else scope)
 
 
-def _using(names: list[str], left: Scope, right: Scope, kind: str) -> tuple[str, Scope]:
+def _using(names: Sequence[str], left: Scope, right: Scope, kind: str) -> tuple[str, Scope]:
     """Hive merges no columns: `*` shows one side's, first, and the bare name stays ambiguous."""
     tests, first, shown = [], [], Scope(left.star(""))
     for name in names:
@@ -91,23 +89,23 @@ def _using(names: list[str], left: Scope, right: Scope, kind: str) -> tuple[str,
     return " AND ".join(tests), Scope(fields)
 
 
-def _lateral_view(statement: Statement, view: exp.Lateral) -> Rows:
-    base = source_rows(statement, view.this)
+def _lateral_view(statement: Statement, view: LateralView) -> Rows:
+    base = source_rows(statement, view.base)
     translator = Translator(statement, base.scope, allows_subqueries=False)
-    columns, fields = generate(translator, view.args["call"], view.args["names"], keeps_empty=view.args["outer"])
+    columns, fields = generate(translator, view.call, view.names, keeps_empty=view.is_outer)
     added = Scope(replace(field, table=view.alias) for field in fields)
     return Rows(base.with_columns(columns), _side_by_side(base.scope, added))
 
 
 def generate(
-    translator: Translator, call: exp.Expr, names: Sequence[str], keeps_empty: bool = False
+    translator: Translator, call: Expression, names: Sequence[str], keeps_empty: bool = False
 ) -> tuple[list[str], list[Field]]:
     """The select items that turn each row into the rows of a table-generating function, and their fields."""
-    if not isinstance(call, Call) or (function := look_up(call.this)).kind != "generator":
+    if not isinstance(call, Call) or (function := look_up(call.name)).kind != "generator":
         raise QueryError("LATERAL VIEW needs a table-generating function, such as explode.")
     arrays: dict[str, Value] = function.build(*translator.arguments(function, call))
     if names and len(names) != len(arrays):
-        raise QueryError(f"The number of aliases does not match: {call.this} gives {len(arrays)} columns here.")
+        raise QueryError(f"The number of aliases does not match: {call.name} gives {len(arrays)} columns here.")
     if len(set(names)) < len(names):
         raise QueryError(f"Column alias already exists in {', '.join(names)}.")
     columns, fields = [], []

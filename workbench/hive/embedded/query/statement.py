@@ -9,7 +9,6 @@ from functools import reduce
 from itertools import count
 
 import duckdb
-from sqlglot import exp
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.casts import assign, cast
@@ -20,16 +19,16 @@ from workbench.hive.embedded.query.ordering import Ordering
 from workbench.hive.embedded.query.problems import located
 from workbench.hive.embedded.query.runtime import explain, register_functions
 from workbench.hive.embedded.query.scope import Field, Rows, Scope
-from workbench.hive.embedded.query.selects import Select
+from workbench.hive.embedded.query.selects import Selection
 from workbench.hive.embedded.query.sources import renamed
-from workbench.hive.embedded.query.syntax.nodes import start_of
+from workbench.hive.embedded.query.syntax.nodes import NamedQuery, Query, Select, SetOperation, Values
 from workbench.hive.embedded.query.values import Value
 from workbench.hive.types import Column, HiveType
 
 
 @dataclass(eq=False)
 class _CommonTable:
-    node: exp.Expr
+    node: NamedQuery
     neighbours: dict[str, _CommonTable]
     is_begun: bool = False
     rows: CompiledQuery | None = None
@@ -73,20 +72,17 @@ class Statement:
         fields = [Field("", name, Value(self.new_name(), column_type)) for name, column_type in query.columns]
         return Rows(f"({query.sql}) {self.new_name()}({', '.join(field.value.sql for field in fields)})", Scope(fields))
 
-    def query(self, node: exp.Expr, outer: Translator | None = None, into: Sequence[HiveType] = ()) -> Rows:
-        if isinstance(node, exp.With):
-            with self._seeing(self._with(node.expressions)):
-                return self.query(node.this, outer)
-        with located(start_of(node)):
-            if isinstance(node, exp.Select):
-                return Select(self, node, outer).rows()
-            if isinstance(node, exp.Values):
-                rows = self._values(node, into)
-            elif isinstance(node, exp.SetOperation):
-                rows = self._set_operation(node, outer)
+    def query(self, query: Query, outer: Translator | None = None, into: Sequence[HiveType] = ()) -> Rows:
+        body = query.body
+        with self._seeing(self._with(query.common_tables)):
+            if isinstance(body, Query):
+                rows = self.query(body, outer)
             else:
-                rows = self.query(node.this, outer)
-            return Ordering(self, node, rows.scope).apply(rows)
+                with located(body.start):
+                    if isinstance(body, Select):
+                        return Selection(self, body, query, outer).rows()
+                    rows = self._values(body, into) if isinstance(body, Values) else self._set_operation(body, outer)
+            return Ordering(self, query, rows.scope).apply(rows)
 
     def table(self, database: str, name: str) -> Rows:
         if not database and name in self._common_tables:
@@ -103,13 +99,13 @@ class Statement:
                 raise QueryError(f"Recursive cte {node.alias} detected: within it, its name means itself.")
             table.is_begun = True
             with self._seeing(table.neighbours):
-                query = self._selected(renamed(self.query(node.this), node.alias, node.args["names"]))
+                query = self._selected(renamed(self.query(node.query), node.alias, node.names))
             self._definitions.append(f"{name} AS ({query.sql})")
             table.rows = replace(query, sql=f"SELECT * FROM {name}")
         return table.rows
 
-    def _with(self, nodes: list[exp.Expr]) -> dict[str, _CommonTable]:
-        tables = dict(self._common_tables)
+    def _with(self, nodes: Sequence[NamedQuery]) -> dict[str, _CommonTable]:
+        tables = dict(self._common_tables) if nodes else self._common_tables
         for node in nodes:
             if tables.get(node.alias) is not self._common_tables.get(node.alias):
                 raise QueryError(f"Ambiguous table alias '{node.alias}': WITH defines it twice.")
@@ -124,9 +120,9 @@ class Statement:
         finally:
             self._common_tables = before
 
-    def _values(self, node: exp.Expr, into: Sequence[HiveType]) -> Rows:
+    def _values(self, node: Values, into: Sequence[HiveType]) -> Rows:
         translator = Translator(self, Scope([]), allows_subqueries=False)
-        rows = [[translator.value(cell.unalias()) for cell in row.expressions] for row in node.expressions]
+        rows = [[translator.value(cell.expression) for cell in row] for row in node.rows]
         if len({len(row) for row in rows}) > 1:
             raise QueryError("The rows of VALUES differ in length.")
         if len(into) == len(rows[0]):
@@ -134,24 +130,17 @@ class Statement:
         else:
             types, convert = [common_type(cell.type for cell in column) for column in zip(*rows, strict=True)], cast
         listed = ", ".join(f"({', '.join(value.sql for value in map(convert, row, types))})" for row in rows)
-        names = [cell.alias or f"col{index + 1}" for index, cell in enumerate(node.expressions[0].expressions)]
+        names = [cell.alias or f"col{index + 1}" for index, cell in enumerate(node.rows[0])]
         return self.adopt(CompiledQuery(f"VALUES {listed}", list(map(Column, names, types))))
 
-    def _set_operation(self, node: exp.SetOperation, outer: Translator | None) -> Rows:
-        """A run of one operation is compiled in a loop: scripts chain hundreds of `UNION ALL`."""
-        operation = f"{node.key.upper()} {'DISTINCT' if node.args['distinct'] else 'ALL'}"
-        first, others = node.this, [node.expression]
-        while isinstance(first, type(node)) and first.args["distinct"] == node.args["distinct"]:
-            first, others = first.this, [first.expression, *others]
-        sides = [self.query(side, outer) for side in (first, *others)]
+    def _set_operation(self, node: SetOperation, outer: Translator | None) -> Rows:
+        sides = [self.query(side, outer) for side in node.sides]
         if len({len(side.scope.fields) for side in sides}) > 1:
-            raise QueryError(
-                f"Schema of both sides of {node.key} should match: they differ in their number of columns."
-            )
+            raise QueryError(f"Schema of both sides of {node.operation} should match: one has more columns.")
         columns = zip(*(side.scope.fields for side in sides), strict=True)
         shared = [Column(fields[0].name, reduce(union_type, (f.value.type for f in fields))) for fields in columns]
         selects = []
         for side in sides:
             values = (cast(field.value, column.type) for field, column in zip(side.scope.fields, shared, strict=True))
             selects.append(f"SELECT {', '.join(map(str, values))} FROM {side.sql}")
-        return self.adopt(CompiledQuery(f" {operation} ".join(selects), shared))
+        return self.adopt(CompiledQuery(f" {node.operation} ".join(selects), shared))

@@ -1,18 +1,13 @@
-"""Hive's tokens: which words are syntax, which are reserved, and what a number's spelling says of its type."""
+"""Which words are reserved, and what a number's spelling says of its type."""
 
 import re
 from decimal import Decimal
-from typing import ClassVar
-
-from sqlglot.dialects.hive import Hive
-from sqlglot.tokens import TokenType
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.casts import BITS
 from workbench.hive.embedded.query.values import Value, constant, decimal_constant
 from workbench.hive.types import BIGINT, DOUBLE, INT, MAX_PRECISION, SMALLINT, TINYINT
 
-DIALECT = Hive()
 RESERVED = frozenset(
     """ALL ALTER AND ANY APPLICATION ARRAY AS AUTHORIZATION BETWEEN BIGINT BINARY BOOLEAN BOTH BY CASE CAST CHAR
     COLUMN COMMIT CONF CONSTRAINT CONVERT CREATE CROSS CUBE CURRENT CURRENT_DATE CURRENT_TIMESTAMP CURSOR DATABASE
@@ -27,20 +22,8 @@ RESERVED = frozenset(
 )
 """Words that are names only in backticks."""
 
-_SYNTAX = RESERVED | {"==", "<>", "!=", "<=", ">=", "<=>", "||", "ASC", "DESC", "FORMAT", "GROUPING SETS"}
-_SYNTAX |= {f"{word} BY" for word in ("CLUSTER", "DISTRIBUTE", "GROUP", "ORDER", "PARTITION", "SORT")}
-
-NUMBER = re.compile(r"(\d+|\d+\.\d*|\.\d+)(E[+-]?\d+)?(L|S|Y|D|BD)?", re.IGNORECASE | re.ASCII)
+NUMBER = re.compile(r"(\d+\.?\d*)(E[+-]?\d+)?(L|S|Y|D|BD)?", re.IGNORECASE | re.ASCII)
 _SUFFIXES = {"Y": TINYINT, "S": SMALLINT, "L": BIGINT}
-
-
-class Tokenizer(Hive.Tokenizer):
-    """Knows no keyword of other dialects, so their syntax fails here as it does in Hive."""
-
-    KEYWORDS: ClassVar = {word: token for word, token in Hive.Tokenizer.KEYWORDS.items() if word in _SYNTAX}
-    NUMERIC_LITERALS: ClassVar = {}
-    COMMANDS: ClassVar[set[TokenType]] = set()
-    NESTED_COMMENTS = False
 
 
 def number(spelling: re.Match[str]) -> Value:
