@@ -11,7 +11,7 @@ from workbench.errors import QueryError, UnsupportedError
 from workbench.hive.embedded.formats.base import Projection
 from workbench.hive.embedded.model import Table, View
 from workbench.hive.embedded.query.compiler import compile_query
-from workbench.hive.embedded.query.context import CompiledQuery, Transform
+from workbench.hive.embedded.query.context import CompiledQuery, Need, Transform
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import duckdb_type
 from workbench.hive.embedded.snapshot import columns_of
@@ -55,7 +55,7 @@ class Scope:
     def setting(self, name: str) -> str | None:
         return self.state.settings.given.get(name)
 
-    def table(self, database: str, name: str) -> CompiledQuery | None:
+    def table(self, database: str, name: str, need: Need) -> CompiledQuery | None:
         full_name = f"{database}.{name}"
         if full_name in self.within_views:
             raise QueryError(

@@ -22,7 +22,7 @@ class NoTables:
     def setting(self, name):
         return None
 
-    def table(self, database, name):
+    def table(self, database, name, need):
         return None
 
 

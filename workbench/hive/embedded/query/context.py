@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
@@ -37,6 +37,15 @@ class Transform:
     output_format: str = ""
 
 
+@dataclass(frozen=True)
+class Need:
+    """The part of a table that a query can do with. It gives the same answer with more."""
+
+    rows: int | None = None
+    partitions: Callable[[CompiledQuery], str | None] | None = None
+    """Given each partition's number and values, makes the SQL for the numbers of those needed; None means all."""
+
+
 class Context(Protocol):
     @property
     def connection(self) -> DuckDBPyConnection:
@@ -48,7 +57,7 @@ class Context(Protocol):
     def setting(self, name: str) -> str | None:
         """What `SET` gave this name in the session, if anything."""
 
-    def table(self, database: str, name: str) -> CompiledQuery | None:
+    def table(self, database: str, name: str, need: Need) -> CompiledQuery | None:
         """The rows of a table (partition columns last) or view, if there is one. Names are lower case."""
 
     def transform(self, script: Transform) -> CompiledQuery:

@@ -12,6 +12,7 @@ from workbench.hive.embedded.query.functions.logic import CASTS, condition
 from workbench.hive.embedded.query.grouping import GroupBy
 from workbench.hive.embedded.query.ordering import Ordering
 from workbench.hive.embedded.query.problems import located
+from workbench.hive.embedded.query.pruning import enough_rows
 from workbench.hive.embedded.query.scope import Field, Rows, Scope
 from workbench.hive.embedded.query.sources import generate, source_rows
 from workbench.hive.embedded.query.syntax.nodes import (
@@ -45,7 +46,7 @@ class Selection:
 
     def __init__(self, statement: Statement, node: Select, query: Query, outer: Translator | None) -> None:
         self._statement, self._node, self._query = statement, node, query
-        self._source = source_rows(statement, node.source)
+        self._source = source_rows(statement, node.source, node.where, enough_rows(node, query))
         per_row = Translator(statement, self._source.scope)
         self._where = _condition(node.where, replace(per_row, outer=outer))
         items = [item for item in node.items if isinstance(item, Item)]

@@ -12,6 +12,7 @@ from workbench.hive.embedded.query.functions.catalog import look_up
 from workbench.hive.embedded.query.functions.encodings import bucket_hash
 from workbench.hive.embedded.query.functions.logic import compare
 from workbench.hive.embedded.query.problems import located, unsupported
+from workbench.hive.embedded.query.pruning import need_of
 from workbench.hive.embedded.query.scope import Field, Rows, Scope
 from workbench.hive.embedded.query.syntax.nodes import Call, Expression, Join, LateralView, NamedQuery, Sample, Source
 from workbench.hive.embedded.query.values import Value, fill
@@ -21,17 +22,18 @@ if TYPE_CHECKING:
     from workbench.hive.embedded.query.statement import Statement
 
 
-def source_rows(statement: Statement, node: Source | None) -> Rows:
+def source_rows(statement: Statement, node: Source | None, where: Expression | None, enough: int | None = None) -> Rows:
+    """`where` and `enough` only tell what tables may leave unread."""
     if node is None:
         return Rows("(SELECT 1)", Scope([]))
     with located(node.start):
         if isinstance(node, Join):
-            return _join(statement, node)
+            return _join(statement, node, where)
         if isinstance(node, LateralView):
-            return _lateral_view(statement, node)
+            return _lateral_view(statement, node, where)
         if isinstance(node, NamedQuery):
             return renamed(statement.query(node.query), node.alias, node.names)
-        rows = renamed(statement.table(node.database, node.name), node.alias)
+        rows = renamed(statement.table(node.database, node.name, need_of(statement, node, where, enough)), node.alias)
         return _sampled(statement, rows, node.sample) if node.sample else rows
 
 
@@ -60,10 +62,12 @@ def _side_by_side(left: Scope, right: Scope) -> Scope:
     return Scope([*left.fields, *right.fields])
 
 
-def _join(statement: Statement, join: Join) -> Rows:
+def _join(statement: Statement, join: Join, where: Expression | None) -> Rows:
     if isinstance(join.left, LateralView) or isinstance(join.right, LateralView):
         raise QueryError("JOIN with a LATERAL VIEW is not supported. Put the LATERAL VIEW in a subquery.")
-    left, right = source_rows(statement, join.left), source_rows(statement, join.right)
+    # Where a join makes up NULLs for missing rows, leaving a row out could add one that passes the test.
+    left = source_rows(statement, join.left, None if join.kind in ("RIGHT", "FULL") else where)
+    right = source_rows(statement, join.right, where if join.kind in ("INNER", "RIGHT") else None)
     kind, scope, on = join.kind, _side_by_side(left.scope, right.scope), "TRUE"
     if join.using:
         on, scope = _using(join.using, left.scope, right.scope, kind)
@@ -89,8 +93,8 @@ def _using(names: Sequence[str], left: Scope, right: Scope, kind: str) -> tuple[
     return " AND ".join(tests), Scope(fields)
 
 
-def _lateral_view(statement: Statement, view: LateralView) -> Rows:
-    base = source_rows(statement, view.base)
+def _lateral_view(statement: Statement, view: LateralView, where: Expression | None) -> Rows:
+    base = source_rows(statement, view.base, where)
     translator = Translator(statement, base.scope, allows_subqueries=False)
     columns, fields = generate(translator, view.call, view.names, keeps_empty=view.is_outer)
     added = Scope(replace(field, table=view.alias) for field in fields)

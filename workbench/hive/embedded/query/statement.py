@@ -13,7 +13,7 @@ import duckdb
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.casts import assign, cast
 from workbench.hive.embedded.query.coercion import common_type, union_type
-from workbench.hive.embedded.query.context import CompiledQuery, Context
+from workbench.hive.embedded.query.context import CompiledQuery, Context, Need
 from workbench.hive.embedded.query.expressions import Translator
 from workbench.hive.embedded.query.ordering import Ordering
 from workbench.hive.embedded.query.problems import located
@@ -84,10 +84,10 @@ class Statement:
                     rows = self._values(body, into) if isinstance(body, Values) else self._set_operation(body, outer)
             return Ordering(self, query, rows.scope).apply(rows)
 
-    def table(self, database: str, name: str) -> Rows:
+    def table(self, database: str, name: str, need: Need) -> Rows:
         if not database and name in self._common_tables:
             return self.adopt(self._common_table(self._common_tables[name]))
-        if not (found := self.context.table(database or self.context.database, name)):
+        if not (found := self.context.table(database or self.context.database, name, need)):
             raise QueryError(f"Table not found '{name}'")
         return self.adopt(found)
 
