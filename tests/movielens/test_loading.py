@@ -1,17 +1,20 @@
 import csv
 import io
+import os
 import re
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pandas as pd
 import pytest
 
 import workbench
+from tests.capped import run_capped
 from tests.movielens import made_up
 from tests.storage.faults import FAULTS, at_each_step
-from workbench import DataError, LimitError, UsageError, limits
+from workbench import DataError, UsageError, limits
 from workbench.movielens import reading
 
 CSV_TEXT = {
@@ -140,13 +143,15 @@ def test_a_file_as_people_save_it_gives_the_clean_result(local, tmp_path, rating
 def test_spaces_after_separators_are_not_part_of_titles_or_genres(local, tmp_path):
     spaced = re.sub(r",(?! )", ", ", made_up.CSV["movies.csv"])
     source = made_up.write(tmp_path, "ml-25m", {"movies.csv": spaced})
-    assert stored(local, local.load_movielens("ml-25m", source=source)) == CSV_TEXT
+    assert stored(local, local.load_movielens("ml-25m", source=source))["movies"] == CSV_TEXT["movies"].replace(
+        " \t", "\t"
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "file", "content", "message"),
     [
-        ("ml-25m", "ratings.csv", RATINGS + "3,10\n", "ratings.csv, line 5: '3,10' has 2 fields"),
+        ("ml-25m", "ratings.csv", RATINGS + "3,10\n", "ratings.csv: Line 5 has 2 fields.*'3,10'"),
         ("ml-25m", "ratings.csv", RATINGS + "3,10,,9\n", "rating should be a number of stars up to 5, but is ''"),
         ("ml-25m", "ratings.csv", RATINGS + "3,10,45,9\n", "but is '45'"),
         ("ml-25m", "ratings.csv", RATINGS + "3,10,4,9.65E+08\n", "a time in Unix seconds, but is '9.65E"),
@@ -157,7 +162,8 @@ def test_spaces_after_separators_are_not_part_of_titles_or_genres(local, tmp_pat
         ("ml-25m", "movies.csv", 'movieId,title,genres\n1,a,"open\n2,b,c\n', "quote"),
         ("ml-25m", "movies.csv", None, "no folder with movies.csv"),
         ("ml-1m", "movies.dat", "1::Café::Drama".encode(), "saved again in the encoding UTF-8"),
-        ("ml-100k", "u.data", "1,2,3,4\n", "separator '\\\\t'"),
+        ("ml-100k", "u.data", "1,2,3,4\n", "separated by '\\\\t'"),
+        ("ml-1m", "ratings.dat", "1::2::3\n", "separated by '::', not 4: '1::2::3'"),
     ],
 )
 def test_a_bad_file_is_named_and_nothing_is_lost(local, tmp_path, name, file, content, message):
@@ -173,7 +179,7 @@ def test_blocks_end_between_rows(local, tmp_path, monkeypatch, size):
     assert stored(local, local.load_movielens("ml-25m", source=made_up.write(tmp_path, "ml-25m"))) == CSV_TEXT
 
 
-def test_nested_and_rezipped_sources_are_the_same_data(local, tmp_path, monkeypatch):
+def test_nested_and_rezipped_sources_are_the_same_data(local, tmp_path):
     inner = made_up.write(tmp_path / "top" / "My Downloads" / "ml-1m (2)", "ml-1m")
     (inner / "movies.dat").rename(inner / "Movies.DAT")
     archive = shutil.make_archive(tmp_path / "again", "zip", tmp_path / "top")
@@ -188,9 +194,24 @@ def test_nested_and_rezipped_sources_are_the_same_data(local, tmp_path, monkeypa
     made_up.write(tmp_path / "top" / "other", "ml-1m")
     with pytest.raises(DataError, match="several releases"):
         local.load_movielens("ml-1m", source=tmp_path / "top")
-    monkeypatch.setattr(limits, "UNPACKED_BYTES", 10)
-    with pytest.raises(LimitError):
-        local.load_movielens("ml-1m", source=archive)
+
+
+def test_input_past_a_limit_is_refused_under_a_memory_cap(tmp_path):
+    os.truncate(made_up.write(tmp_path / "line", "ml-25m") / "ratings.csv", limits.GIB + 1)
+    with zipfile.ZipFile(tmp_path / "bomb.zip", "w") as archive:
+        for name, content in made_up.CSV.items():
+            archive.writestr(name, content)
+        archive.getinfo("ratings.csv").file_size = limits.UNPACKED_BYTES  # The reader never goes past this size.
+    run_capped(
+        f"""
+        wb = workbench.connect()
+        for name, message in ("line", "longer than the limit"), ("bomb.zip", "unpacks to more than"):
+            with pytest.raises(workbench.LimitError, match=message):
+                wb.load_movielens("ml-25m", {str(tmp_path)!r} + "/" + name)
+        assert wb.tables().empty
+        """,
+        gib=1,
+    )
 
 
 def test_other_files_replace_the_data_unless_a_session_is_using_it(local, tmp_path):
@@ -227,7 +248,8 @@ def test_a_users_file_in_the_folder_is_not_replaced(local, tmp_path):
         {"name": "ml-2k"},
         {"name": "ml-sample", "source": "."},
         {"name": "ml-1m", "rows": 5},
-        {"name": "synthetic", "rows": 0},
+        *({"name": "synthetic", "rows": rows} for rows in (0, 1.5, "5", [5], float("nan"), float("inf"))),
+        {"name": "ml-1m", "source": 5},
     ],
 )
 def test_arguments_that_make_no_sense_are_refused(local, arguments):

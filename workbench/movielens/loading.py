@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from workbench.movielens.releases import RELEASES, TABLES, Layout
 from workbench.progress import Advance, Progress
 from workbench.storage.filesystem import FileSystem
 from workbench.storage.locks import digest
-from workbench.storage.paths import AnyPath
+from workbench.storage.paths import AnyPath, local_path
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -67,8 +68,8 @@ def load(
     rows = int(rows or _SYNTHETIC_ROWS)
     folder = _Folder(fs, f"{name}-{rows}" if name == "synthetic" else name)
     with fs.locks.exclusive(folder.path):
-        if source:
-            folder, manifest = _load_files(folder, name, Path(source).expanduser(), progress, official=False)
+        if source is not None:
+            folder, manifest = _load_files(folder, name, local_path(source), progress, official=False)
         elif found := folder.manifest():
             manifest = found
         else:
@@ -96,11 +97,11 @@ def _checked_name(given: str, source: AnyPath | None, rows: int | None) -> str:
     name = str(given).strip().lower().replace("_", "-")
     if name not in NAMES:
         raise UsageError(f"There is no data set {given!r}. The data sets are: {', '.join(NAMES)}.")
-    if source and name not in RELEASES:
+    if source is not None and name not in RELEASES:
         raise UsageError(f"{name} takes no source. Name the release that {source} holds: {', '.join(RELEASES)}.")
     if rows is not None and name != "synthetic":
         raise UsageError(f"Only `synthetic` takes a number of rows; {name} is loaded whole.")
-    if rows is not None and (isinstance(rows, str) or rows < 1 or rows != int(rows)):
+    if rows is not None and not (isinstance(rows, Real) and float(rows) >= 1 and float(rows).is_integer()):
         raise UsageError(f"rows is a whole number from 1 up, not {rows!r}.")
     return name
 
@@ -143,13 +144,17 @@ def _load_files(
 
 
 def _batches(member: sources.Member, layout: Layout, table: str, advance: Advance) -> Iterator[pa.Table]:
+    from workbench.hive.loading.rows import in_order
     from workbench.movielens.normalizing import normalize
     from workbench.movielens.reading import read
 
-    with member.open() as stream:
-        for batch in read(stream, layout):
-            advance(stream.tell() / member.size)
-            yield normalize(batch, table, layout.file)
+    try:
+        with member.open() as stream:
+            for batch in in_order(lambda rows: normalize(rows, table), read(stream, layout)):
+                advance(1 if stream.closed else stream.tell() / member.size)
+                yield batch
+    except DataError as error:
+        raise DataError(f"{layout.file}: {error} Mend the file, or use GroupLens' own.") from None
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,11 @@
 """Any release's rows in the one form that jobs and tables read."""
 
 import re
-from functools import reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.errors import DataError
-from workbench.movielens.reading import ADVICE
 from workbench.movielens.releases import GENRE_FLAGS, OCCUPATION_CODES, TABLES
 
 _WHOLE_NUMBERS = {
@@ -23,18 +21,15 @@ _RATING = re.compile(r"[1-4]|[0-4]\.\d+|5(\.0+)?")
 _LAST_YEAR = r".*\((?P<year>\d{4})(?:[-–]\d{0,4})?\)"
 
 
-def normalize(rows: pa.Table, table: str, file: str) -> pa.Table:
+def normalize(rows: pa.Table, table: str) -> pa.Table:
     """The columns of `TABLES[table]`, as text."""
-    blank = reduce(pc.and_, (pc.equal(column, "") for column in rows.columns))
-    rows = rows.filter(pc.invert(blank)) if pc.any(blank).as_py() else rows
-    checker = _Checker(rows, file)
+    checker = _Checker(rows)
     return pa.table({name: checker.column(name) for name in TABLES[table]})
 
 
 class _Checker:
-    def __init__(self, rows: pa.Table, file: str) -> None:
+    def __init__(self, rows: pa.Table) -> None:
         self._rows = rows
-        self._file = file
 
     def column(self, name: str) -> pa.ChunkedArray:
         if name in _WHOLE_NUMBERS:
@@ -53,11 +48,12 @@ class _Checker:
     def _whole_number(self, name: str) -> pa.ChunkedArray:
         digits, kind = _WHOLE_NUMBERS[name]
         cells = self._rows[name]
-        if not pc.all(pc.ascii_is_decimal(cells)).as_py():
+        if not (is_decimal := pc.all(pc.ascii_is_decimal(cells)).as_py()):
             cells = pc.replace_substring_regex(cells, r"^\s+|(\.0+)?\s*$", "")
-        self._require(pc.and_(pc.ascii_is_decimal(cells), pc.less_equal(pc.binary_length(cells), digits)), name, kind)
+        if not is_decimal or pc.max(pc.binary_length(cells)).as_py() > digits:
+            self._require(pc.match_substring_regex(cells, rf"^\d{{1,{digits}}}$"), name, kind)
         # Jobs compare keys as text, where 007 is not 7.
-        return cells.cast(pa.int64())
+        return cells.cast(pa.int64()) if pc.any(pc.starts_with(cells, "0")).as_py() else cells
 
     def _rating(self) -> pa.ChunkedArray:
         cells = self._rows["rating"]
@@ -87,7 +83,4 @@ class _Checker:
     def _require(self, valid: pa.ChunkedArray, name: str, kind: str) -> None:
         if (position := pc.index(valid, False).as_py()) >= 0:
             row = {field: cell[:60] for field, cell in self._rows.slice(position, 1).to_pylist()[0].items()}
-            raise DataError(
-                f"{self._file}: {name} should be {kind}, but is {row[name]!r} in the row {list(row.values())[:5]}. "
-                f"{ADVICE}"
-            )
+            raise DataError(f"{name} should be {kind}, but is {row[name]!r} in the row {list(row.values())[:5]}.")

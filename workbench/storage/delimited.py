@@ -15,13 +15,14 @@ def to_text(table: pa.Table, delimiter: str = "\t") -> pa.Buffer:
 
 
 def join_lines(cells: list[pa.Array | pa.ChunkedArray], delimiter: str) -> pa.Buffer:
-    """`to_text` for `large_string` columns with no nulls, which are written as they are."""
+    """`to_text` for columns of one string type with no nulls, which are written as they are."""
     if not cells or not len(cells[0]):
         return pa.py_buffer(b"")
-    rows = pc.binary_join_element_wise(*cells, _large(delimiter))
-    lines = pa.chunked_array(pc.binary_join_element_wise(rows, _large(""), _large("\n"))).combine_chunks()
-    _, offsets, data = lines.buffers()
-    return data[: memoryview(offsets).cast("q")[len(lines)]]
+    kind = cells[0].type
+    nothing, end, gap = (pa.scalar(text, kind) for text in ("", "\n", delimiter))
+    lines = pc.binary_join_element_wise(*cells[:-1], pc.binary_join_element_wise(cells[-1], nothing, end), gap)
+    _, offsets, data = (lines.combine_chunks() if isinstance(lines, pa.ChunkedArray) else lines).buffers()
+    return data[: memoryview(offsets).cast("q" if kind == pa.large_string() else "i")[len(lines)]]
 
 
 def from_text(data: bytes, delimiter: str = "\t") -> list[pa.Array]:
@@ -38,15 +39,13 @@ def from_text(data: bytes, delimiter: str = "\t") -> list[pa.Array]:
 
 def _cells(column: pa.ChunkedArray, name: str, delimiter: str) -> pa.ChunkedArray:
     cells = column.cast(pa.large_string())
-    if not pa.types.is_integer(column.type):
+    # Searching the bytes is far faster than searching each cell.
+    present = b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)
+    if any(mark.encode() in present for mark in ("\r", "\n", delimiter)):
         broken = pc.match_substring_regex(cells, rf"[\r\n]|\Q{delimiter}\E")
         if (row := pc.index(broken, True).as_py()) >= 0:
             raise DataError(
                 f"Column {name!r} holds {cells[row].as_py()[:80]!r}. "
                 f"A field of a text row can hold neither {delimiter!r} nor a line break."
             )
-    return cells.fill_null(_large(NULL))
-
-
-def _large(text: str) -> pa.Scalar:
-    return pa.scalar(text, pa.large_string())
+    return cells.fill_null(NULL) if cells.null_count else cells

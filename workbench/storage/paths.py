@@ -3,8 +3,9 @@
 import errno
 import os
 import re
+from pathlib import Path
 
-from workbench.errors import show_briefly
+from workbench.errors import UsageError, show_briefly
 
 AnyPath = str | os.PathLike[str]
 
@@ -20,7 +21,7 @@ def path_error(code: int, path: str, reason: str | None = None) -> OSError:
 
 def absolute(path: AnyPath, home: str) -> str:
     """The one spelling of a path or `hdfs:` URI. Relative paths start at `home`."""
-    given = text = os.fspath(path)
+    given = text = _text(path)
     if not text:
         raise path_error(errno.EINVAL, given, "The path is empty")
     if uri := _URI.fullmatch(text):
@@ -38,6 +39,18 @@ def absolute(path: AnyPath, home: str) -> str:
         elif name not in ("", "."):
             names.append(name)
     return "/" + "/".join(names)
+
+
+def local_path(path: AnyPath) -> Path:
+    if not (text := _text(path)) or "\0" in text:
+        raise path_error(errno.EINVAL, text, "The path is empty or holds a NUL")
+    return Path(os.path.expanduser(text))
+
+
+def _text(path: AnyPath) -> str:
+    if isinstance(path, str | os.PathLike) and isinstance(text := os.fspath(path), str):
+        return text
+    raise UsageError(f"A path is given as text or as a Path, not as a {type(path).__name__}.")
 
 
 def is_hidden(path: str) -> bool:

@@ -1,144 +1,113 @@
-"""The spellings of numbers, dates and booleans that a column of text may turn out to have."""
-
-from __future__ import annotations
+"""Ways to read a column of text. Arrow parses; these add regional spellings, and guard against changing a value."""
 
 import re
+import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.hive import types
 from workbench.hive.loading.rows import text_bytes
-from workbench.hive.types import HiveType
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+TIME, ZONED_TIME = pa.timestamp("us"), pa.timestamp("us", "UTC")
+UNIT = re.compile(r"[$€£¥₹%]|(?<=\d\s)[^\d\s]{1,4}$")
 _SPACES = " \u00a0\u202f'"
-# No leading zero, as in a postcode, and no more digits than a double holds.
-_WHOLE = r"0|[1-9]\d{0,14}"
-_EXPONENT = r"(?:[eE][+-]?[0-2]?\d?\d)?"
-_PLAIN_NUMBER = rf"-?(?:{_WHOLE}){_EXPONENT}|[+-]?(?:{_WHOLE})?\.\d+{_EXPONENT}"
-_ISO_DATE = r"\d{4}-\d\d-\d\d"
-_CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,6})?)?"
+_DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y")
+_DAYS_BY_ORDER = {True: (*_DAYS, "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"), False: (*_DAYS, "%m/%d/%Y", "%m-%d-%Y")}
+_CLOCKS = (" %H:%M:%S", " %H:%M", "T%H:%M:%S", " %I:%M:%S %p", " %I:%M %p")
 
 
-@dataclass(frozen=True)
-class Spelling:
-    type: HiveType
-    pattern: str
-    """For both Python and RE2."""
-    convert: Callable[[pa.Array], pa.Array] = lambda cells: cells
-    """Gives values, or text as Hive spells them."""
-    convention: tuple[str, object] | None = None
-    """The option of `load_table`, and its value, that tell this spelling from a rival."""
-    needs_trial: bool = False
-    """The pattern lets through values that don't exist, such as 30 February."""
-
-    def parse(self, cells: pa.Array) -> pa.Array:
-        return self.convert(cells).cast(self.type.to_arrow())
-
-    def matches(self, cell: str) -> bool:
-        return re.fullmatch(self.pattern, cell, re.ASCII) is not None
-
-    def fits(self, cells: pa.Array) -> bool:
-        """Whether it reads every cell. None is NULL."""
-        if b"\n" in text_bytes(cells):
-            return False
-        # One match over all the cells is several times faster than one for each.
-        lines = pc.binary_join(pa.ListArray.from_arrays([0, len(cells)], cells), "\n")
-        if (
-            len(cells)
-            and not pc.match_substring_regex(lines, rf"^(?:{self.pattern})(?:\n(?:{self.pattern}))*$")[0].as_py()
-        ):
-            return False
-        try:
-            if self.needs_trial:
-                self.parse(cells)
-        except pa.ArrowInvalid:
-            return False
-        return True
+class Reading(NamedTuple):
+    kind: str
+    read: Callable[[pa.Array], pa.Array]
+    """Gives NULL for a cell that doesn't fit, or raises `ArrowInvalid`. Numbers stay text, as Hive spells them."""
+    convention: str | bool | None = None
+    """The value of `decimal` or `day_first` that it assumes."""
+    doubt: str = ""
+    """Why it is used only if the column's type is given."""
 
 
-def _cast(kind: HiveType) -> Callable[[pa.Array], pa.Array]:
-    return lambda cells: cells.cast(kind.to_arrow())
+def _integers(cells: pa.Array) -> pa.Array:
+    """Only those that Arrow writes back as they were, unlike 007 and 0x10."""
+    are_digits = not text_bytes(cells).translate(None, b"-0123456789")
+    return cells if are_digits and cells.cast(pa.int64()).cast(pa.string()).equals(cells) else pa.nulls(len(cells))
 
 
-def _number(cells: pa.Array, thousands: str) -> pa.Array:
-    present = text_bytes(cells)
-    for old, new in (
-        dict.fromkeys(thousands + _SPACES, "") | {"−": "-"} | ({} if thousands == "," else {",": "."})
-    ).items():
+def _iso_times(cells: pa.Array, kind: pa.DataType) -> pa.Array:
+    return cells.cast(kind) if text_bytes(cells)[4:5] in b"-" else pa.nulls(len(cells))
+
+
+def _numbers(cells: pa.Array, point: str) -> pa.Array:
+    groups, present = ("," if point == "." else ".") + _SPACES, text_bytes(cells)
+    # No leading zero or plus, as in a postcode or a telephone number, and no more digits than a double holds.
+    whole = rf"(?:0|[1-9]\d{{0,14}}|[1-9]\d?\d?(?:[{groups}]\d\d\d){{1,4}})"
+    number = rf"(?:[-−]?{whole}|[-−+]?{whole}?[{point}]\d+)(?:[eE][+-]?[0-2]?\d?\d)?|[-+]?(?i:inf|infinity)"
+    if (fits := pc.match_substring_regex(cells, f"^(?:{number})$")).false_count:
+        cells = pc.if_else(fits, cells, None)
+    for old, new in (dict.fromkeys(groups, "") | {",": "." * (point == ","), "−": "-"}).items():
         if old.encode() in present:
             cells = pc.replace_substring(cells, old, new)
-    return cells
+    return cells.cast(pa.float64()) if b"f" in present or b"F" in present else cells
 
 
-def _numbers(point: str, thousands: str) -> list[Spelling]:
-    whole = rf"[-−]?(?:{_WHOLE}|[1-9]\d?\d?(?:[{thousands}{_SPACES}]\d\d\d){{1,4}})"
-    patterns = {types.BIGINT: whole, types.DOUBLE: rf"{whole}(?:[{point}]\d+)?{_EXPONENT}"}
-    convert = partial(_number, thousands=thousands)
-    return [Spelling(kind, pattern, convert, ("decimal", point)) for kind, pattern in patterns.items()]
+def _amounts(cells: pa.Array, point: str) -> pa.Array:
+    """Numbers that share a unit, or have an accountant's (5) or 5- for -5."""
+    texts = cells.to_pylist()
+    unit = next((found[0] for text in texts if text and (found := UNIT.search(text))), "")
+    bare = (text and unicodedata.normalize("NFKC", text.replace(unit, "")).strip() for text in texts)
+    return _numbers(pc.replace_substring_regex(pa.array(bare, pa.string()), r"^(?:\((.*)\)|(.*)-)$", r"-\1\2"), point)
 
 
-def _moment(cells: pa.Array, kind: HiveType, pattern: str) -> pa.Array:
-    distinct = cells.dictionary_encode()
-    parts = pc.extract_regex(distinct.dictionary, pattern)
-    year, month, day, clock = (pc.struct_field(parts, name) for name in ("y", "m", "d", "clock"))
-    by_name = pc.add(pc.index_in(pc.ascii_lower(month), pa.array(_MONTHS)), 1).cast(pa.string())
-    text = pc.binary_join_element_wise(
-        year, *(pc.ascii_lpad(n, 2, "0") for n in (pc.coalesce(by_name, month), day)), "-"
-    )
-    if kind == types.TIMESTAMP:
-        clock = pc.replace_substring_regex(pc.if_else(pc.equal(clock, ""), "00:00", clock), r"^(\d):", r"0\1:")
-        text = pc.binary_join_element_wise(text, clock, " ")
-    return text.cast(kind.to_arrow()).take(distinct.indices)
+def _booleans(cells: pa.Array) -> pa.Array:
+    return pc.index_in(pc.ascii_lower(cells), pa.array(["false", "true"])).cast(pa.bool_())
 
 
-def _moments(layout: str, convention: tuple[str, object] | None = None) -> list[Spelling]:
-    parts = {
-        "Y": r"(?P<y>\d{4})",
-        "M": r"(?P<m>\d\d?)",
-        "D": r"(?P<d>\d\d?)",
-        "B": f"(?P<m>(?i:{'|'.join(_MONTHS)}))[a-z]*",
-    }
-    date = "".join(parts.get(letter, letter) for letter in layout)
-    patterns = {types.DATE: f"{date}(?P<clock>)", types.TIMESTAMP: f"{date}(?:[ T](?P<clock>{_CLOCK}))?"}
-    return [
-        Spelling(
-            kind,
-            re.sub(r"\?P<\w+>", "?:", pattern),
-            partial(_moment, kind=kind, pattern=f"^{pattern}$"),
-            convention,
-            needs_trial=True,
-        )
-        for kind, pattern in patterns.items()
-    ]
+def _times(cells: pa.Array, day_first: bool, years: tuple[str, ...] = ("%Y",)) -> pa.Array:
+    texts = (encoded := cells.dictionary_encode()).dictionary
+    found, fractions, present = pa.nulls(len(texts), TIME), pa.scalar(0), text_bytes(texts)
+    if re.search(rb":\d\d\.", present):  # `strptime` knows no fractions of a second.
+        digits = pc.struct_field(pc.extract_regex(texts, r":\d\d\.(?P<digits>\d{1,6})$"), 0)
+        fractions = pc.ascii_rpad(digits, 6, "0").cast(pa.int64()).fill_null(0)
+        texts = pc.replace_substring_regex(texts, r"(:\d\d)\.\d{1,6}$", r"\1")
+    days = [day[:2] + day[2:].replace("%Y", year) for day in _DAYS_BY_ORDER[day_first] for year in years]
+    clocks = ("", *_CLOCKS) if b":" in present else ("",)
+    layouts = [day + clock for day in days if day[2].encode() in present for clock in clocks]
+    for layout in sorted(layouts, key=lambda layout: pc.strptime(texts[:1], layout, "us", True).null_count):
+        if found.null_count and (parsed := pc.strptime(texts, layout, "us", True)).null_count < len(texts):
+            found = pc.coalesce(found, pc.if_else(pc.less(pc.year(parsed), 1000), None, parsed))  # %Y takes 24 too.
+    found = pc.add(found, fractions.cast(pa.duration("us"))).take(encoded.indices)
+    return found if b":" in present else found.cast(pa.date32())
 
 
-PLAIN_DOUBLE = Spelling(types.DOUBLE, _PLAIN_NUMBER, convention=("decimal", "."))
-ZONED = Spelling(
-    types.TIMESTAMP,
-    rf"{_ISO_DATE}[ T]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)",
-    lambda cells: cells.cast(pa.timestamp("us", "UTC")).cast(types.TIMESTAMP.to_arrow()),
-    needs_trial=True,
-)
-SPELLINGS = (
-    Spelling(types.BIGINT, r"-?(?:0|[1-9]\d{0,17})"),
-    Spelling(types.BIGINT, r"-?(?:0|[1-9]\d{0,18})", needs_trial=True),
-    PLAIN_DOUBLE,
-    Spelling(types.DOUBLE, rf"{_PLAIN_NUMBER}|[+-]?(?i:inf|infinity)", _cast(types.DOUBLE), ("decimal", ".")),
-    *_numbers(".", ","),
-    *_numbers(",", "."),
-    Spelling(types.BOOLEAN, "(?i:true|false)", pc.ascii_lower),
-    Spelling(types.DATE, _ISO_DATE, needs_trial=True),
-    Spelling(types.TIMESTAMP, rf"{_ISO_DATE}(?:[ T]{_CLOCK})?", _cast(types.TIMESTAMP), needs_trial=True),
-    ZONED,
-    *_moments("Y[-/]M[-/]D"),
-    *_moments("D[- ]B[- ]Y"),
-    *_moments("B D,? Y"),
-    *_moments("D[-/.]M[-/.]Y", ("day_first", True)),
-    *_moments("M[-/]D[-/]Y", ("day_first", False)),
-)
-"""The narrowest and quickest first."""
+def _short_years(cells: pa.Array, day_first: bool) -> pa.Array:
+    is_version = pc.match_substring_regex(cells, r"^[^/]{1,7}$")  # As 1.2.10 is.
+    return _times(pc.if_else(is_version, None, cells), day_first, ("%Y", "%y"))
+
+
+def _serial_days(cells: pa.Array) -> pa.Array:
+    """A spreadsheet counts days, and 1 January 1970 is its day 25,569."""
+    cells = pc.if_else(pc.match_substring_regex(cells, r"^[2-5]\d{4}([.,]\d+)?$"), cells, None)
+    days = pc.subtract(pc.replace_substring(cells, ",", ".").cast(pa.float64()), 25_569)
+    return pc.round(pc.multiply(days, 86_400)).cast(pa.int64()).cast(pa.timestamp("s")).cast(TIME)
+
+
+def _rivals(kind: str, read: Callable[..., pa.Array], doubt: str = "") -> list[Reading]:
+    option, conventions = ("point", ".,") if kind == "numbers" else ("day_first", (True, False))
+    return [Reading(kind, partial(read, **{option: each}), each, doubt) for each in conventions]
+
+
+SERIAL = [Reading("dates", _serial_days, doubt="seems to hold a spreadsheet's serial dates")]
+PLAIN = [
+    [Reading("numbers", _integers)],
+    *([Reading("dates", partial(_iso_times, kind=kind))] for kind in (pa.date32(), TIME, ZONED_TIME)),
+]
+REGIONAL = [
+    _rivals("numbers", _numbers),
+    [Reading("booleans", _booleans)],
+    _rivals("dates", _times),
+    _rivals("numbers", _amounts, "has numbers with a unit or an unusual sign"),
+    _rivals("dates", _short_years, "has years of two digits (read as 1969 to 2068)"),
+]
+"""Each list holds rivals, which differ in their convention."""

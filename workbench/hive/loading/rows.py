@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
+import os
+import pickle
+import tempfile
+import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import pyarrow as pa
 
 from workbench.errors import DataError
 from workbench.hive import types
-from workbench.hive.definition import checked_columns
+from workbench.hive.definition import UNUSABLE_IN_NAME, checked_columns
 from workbench.hive.types import Column, HiveType
+from workbench.limits import MIB
 
 BATCH_ROWS = 32_768
-THREADS = min(8, pa.cpu_count())
+_THREADS = min(8, pa.cpu_count())
+_BYTES_IN_MEMORY = 64 * MIB
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Chunk = Callable[[], pa.Array]
 
 _PRIMITIVES = {
     "bool": types.BOOLEAN,
@@ -51,6 +64,51 @@ class Rows:
                 yield [converted(values, column) for values, column in zip(batch.columns, columns, strict=True)]
 
         return Rows(columns, batches)
+
+
+class Spool:
+    """Keeps arrays in memory up to a budget, and the rest in a file that goes with the process."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._size = 0
+        self._turn = threading.Lock()
+
+    def keep(self, values: pa.Array) -> Chunk:
+        with self._turn:
+            self._size += values.get_total_buffer_size()
+            if self._size < _BYTES_IN_MEMORY:
+                return lambda: values
+            start, size = self._file.tell(), self._file.write(pickle.dumps(values))
+            self._file.flush()
+        return lambda: pickle.loads(os.pread(self._file.fileno(), size, start))
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def in_order(action: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on threads, with only a few items in memory."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(action, item))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def usable_names(header: Iterable[str]) -> list[str]:
+    """As Hive names a result's columns: `_c0` for none, and `a_1` for a second `a`."""
+    names: dict[str, None] = {}
+    for position, cell in enumerate(header):
+        name = base = UNUSABLE_IN_NAME.sub("_", " ".join(cell.split())).lower() or f"_c{position}"
+        repeats = 0
+        while name in names:
+            repeats += 1
+            name = f"{base}_{repeats}"
+        names[name] = None
+    return list(names)
 
 
 def text_bytes(cells: pa.Array) -> bytes:

@@ -5,9 +5,6 @@ from __future__ import annotations
 import os
 import re
 import tempfile
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
@@ -18,12 +15,14 @@ import pyarrow.compute as pc
 
 from workbench.errors import UsageError, WorkbenchError
 from workbench.hive.definition import Definition, Description, TextFormat
-from workbench.hive.loading.rows import THREADS, Rows, text_bytes
+from workbench.hive.loading.rows import Rows, in_order, text_bytes
 from workbench.hive.table import TableName
 from workbench.hive.tables import Tables
 from workbench.hive.types import HiveType
+from workbench.limits import GIB, MIB
 from workbench.storage.delimited import NULL, join_lines
 from workbench.storage.filesystem import FileSystem
+from workbench.storage.store import chunks
 
 
 class _NotExactError(Exception):
@@ -40,7 +39,7 @@ def store(
     owns_files: bool,
 ) -> Definition:
     """The old rows stay whole and readable until the new ones are."""
-    with tables.holding(name) as old, tempfile.TemporaryFile() as spool:
+    with tables.holding(name) as old, tempfile.SpooledTemporaryFile(64 * MIB) as spool:
         if old and not overwrite:
             raise UsageError(f"{name} already exists. overwrite=True (--overwrite) replaces it.")
         with source as rows:
@@ -75,7 +74,7 @@ def _upload(fs: FileSystem, spool: IO[bytes], definition: Definition) -> None:
     spool.seek(0)
     with fs.replacing(definition.location) as draft:
         # Not `part-00000`: a job may replace what looks like a job's output.
-        fs.store.create(f"{draft}/data.{'tsv' if definition.text else 'parquet'}", cast(BinaryIO, spool))
+        fs.store.create(f"{draft}/data.{'tsv' if definition.text else 'parquet'}", chunks(cast(BinaryIO, spool)))
 
 
 def _write(rows: Rows, file: IO[bytes]) -> TextFormat | None:
@@ -83,7 +82,8 @@ def _write(rows: Rows, file: IO[bytes]) -> TextFormat | None:
     if all(_suits_text(column.type) for column in rows.columns):
         for text in (TextFormat(), TextFormat(escaped=True)):
             try:
-                file.writelines(_in_order(partial(_lines, text=text), rows.batches()))
+                for lines in in_order(partial(_lines, text=text), rows.batches()):
+                    file.write(lines)
             except _NotExactError:
                 file.seek(0)
                 file.truncate()
@@ -93,19 +93,11 @@ def _write(rows: Rows, file: IO[bytes]) -> TextFormat | None:
     return None
 
 
-def _in_order(spell: Callable[[list[pa.Array]], bytes], batches: Iterable[list[pa.Array]]) -> Iterator[bytes]:
-    """`map` on threads, with only a few batches in memory."""
-    with ThreadPoolExecutor(THREADS) as pool:
-        pending: deque[Future[bytes]] = deque()
-        for arrays in batches:
-            pending.append(pool.submit(spell, arrays))
-            if len(pending) > THREADS:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
-
-
 def _lines(arrays: list[pa.Array], text: TextFormat) -> pa.Buffer:
-    return join_lines([_cells(values, text) for values in arrays if len(values)], text.delimiter)
+    columns = [_cells(values, text) for values in arrays if len(values)]
+    if sum(cells.get_total_buffer_size() for cells in columns) > GIB:
+        columns = [cells.cast(pa.large_string()) for cells in columns]
+    return join_lines(columns, text.delimiter)
 
 
 def _suits_text(kind: HiveType) -> bool:
@@ -116,8 +108,8 @@ def _suits_text(kind: HiveType) -> bool:
 def _cells(values: pa.Array, text: TextFormat, separators: str = "\t") -> pa.Array:
     if pa.types.is_list(values.type):
         items = _cells(values.flatten(), text, separators + text.items)
-        lists = pa.LargeListArray.from_arrays(pc.subtract(values.offsets, values.offsets[0]), items)
-        cells = pc.if_else(values.is_valid(), pc.binary_join(lists, pa.scalar(text.items, items.type)), None)
+        lists = pa.ListArray.from_arrays(pc.subtract(values.offsets, values.offsets[0]), items)
+        cells = pc.if_else(values.is_valid(), pc.binary_join(lists, text.items), None)
         # [''] and [None] would be read as [] and NULL.
         if pc.any(pc.and_(pc.equal(values.value_lengths(), 1), pc.is_in(cells, pa.array(["", NULL])))).as_py():
             raise _NotExactError
@@ -127,7 +119,7 @@ def _cells(values: pa.Array, text: TextFormat, separators: str = "\t") -> pa.Arr
         cells = values.cast(pa.string())
         if pa.types.is_floating(values.type) and not pc.all(pc.is_finite(values)).as_py():
             cells = pc.replace_substring(pc.replace_substring(cells, "inf", "Infinity"), "nan", "NaN")
-    return (cells.fill_null(NULL) if cells.null_count else cells).cast(pa.large_string())
+    return cells.fill_null(NULL) if cells.null_count else cells
 
 
 def _unchanged(values: pa.Array, separators: str) -> pa.Array:
