@@ -13,7 +13,7 @@ import pytest
 import workbench
 from tests.capped import run_capped
 from tests.movielens import made_up
-from tests.storage.faults import FAULTS, at_each_step
+from tests.storage.faults import FAULTS, at_each_step, fails_with_little_room
 from workbench import DataError, UsageError, limits
 from workbench.movielens import reading
 
@@ -274,6 +274,25 @@ def test_a_load_cut_at_any_step_leaves_one_version_whole(wb, tmp_path, fault, re
     for _ in at_each_step(fault, f"wb.load_movielens('ml-32m', source={str(new)!r})"):
         assert load(None) in ([3, 2], [4, 1])
         assert load(old) == [3, 2]
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_first_load_cut_at_any_step_is_completed_by_the_next(wb, fault):
+    rows = 70 + list(FAULTS).index(fault)
+    for _ in at_each_step(fault, f"wb.load_movielens('synthetic', rows={rows})", sql=True):
+        data = wb.load_movielens("synthetic", rows=rows)
+        assert len(wb.sql(f"SELECT * FROM {data.database}.ratings")) == rows
+        wb.sql(f"DROP DATABASE {data.database} CASCADE")
+        wb.fs.rm(f"{data.ratings}/..", recursive=True)
+
+
+def test_a_full_disk_leaves_the_old_data(local, tmp_path):
+    with workbench.connect() as earlier:
+        data = earlier.load_movielens("ml-25m", source=made_up.write(tmp_path / "old", "ml-25m"))
+    new = made_up.write(tmp_path / "new", "ml-25m", {"ratings.csv": RATINGS + "3,20,1.0,9\n" * 20_000})
+    fails_with_little_room(f"wb.load_movielens('ml-25m', source={str(new)!r})", 100_000)
+    assert stored(local, data) == CSV_TEXT
 
 
 def test_eight_sessions_load_one_data_set(wb):

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from workbench import UsageError
 from workbench.storage import globs
 
 
@@ -154,6 +155,30 @@ def test_head_reads_a_jobs_compressed_parts(fs, root):
     fs.write_bytes(f"{root}/part-1.bz2", bz2.compress(b"b"))
     fs.write_bytes(f"{root}/part-2.deflate", zlib.compress(b"c\nd\n"))
     assert fs.head(root, 3) == "a\nb\nc\n"
+
+
+@pytest.mark.parametrize("name", ["a.gz", "a.bz2", "a.deflate", "a.zst", "a.snappy"])
+@pytest.mark.parametrize("content", [b"plain text\n", gzip.compress(b"a" * 100, mtime=0)[:-10]], ids=["plain", "cut"])
+def test_a_damaged_archive_is_named(local, name, content):
+    local.fs.write_bytes(name, content)
+    with pytest.raises(OSError, match=f"Cut short, or not compressed.*{name}"):
+        local.fs.head(name)
+
+
+def test_arguments_of_the_wrong_type_change_nothing(local):
+    fs = local.fs
+    calls = [
+        *((fs.write_bytes, "f", data) for data in ("text", None, 5)),
+        *((verb, path) for verb in (fs.ls, fs.exists, fs.glob, fs.mkdir, fs.rm) for path in (None, b"f", ["f"])),
+        *((fs.put, None, "f"), (fs.put, __file__, None), (fs.get, "/", 5), (fs.mv, "/", None)),
+        *((fs.head, "/", "3"), (fs.head, "/", -1), (local.load_table, "t", None)),
+    ]
+    for verb, *arguments in calls:
+        with pytest.raises(UsageError):
+            verb(*arguments)
+    with pytest.raises(OSError, match="empty"):
+        fs.put("", "f")
+    assert fs.ls("/") == []
 
 
 def test_a_failed_write_block_leaves_the_old_file(fs, root):

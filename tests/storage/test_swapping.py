@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import workbench
-from tests.storage.faults import FAULTS, at_each_step
+from tests.storage.faults import FAULTS, at_each_step, fails_with_little_room
+from workbench.storage.http import http_session
 
 
 def contents(fs, path):
@@ -32,6 +33,45 @@ def test_an_upload_cut_at_any_step_leaves_one_version_whole(wb, root, tmp_path, 
             later.fs.put(old, f"{root}/data", overwrite=True)
         assert [child.name for child in wb.fs.store.children(root)] == ["data"]
     assert seen == {b"old text", b"new text"}
+
+
+@pytest.mark.parametrize("look", ["child", "listing", "mkdir", "rm"])
+def test_a_swap_cut_between_its_renames_is_finished_by_any_look(wb, root, tmp_path, monkeypatch, look):
+    wb.fs.put(make_folder(tmp_path / "old", "old"), f"{root}/data")
+    with workbench.connect() as writer:
+        rename = writer.fs.store.rename
+
+        def dying(source, target):
+            if f"{root}/data" == (source if look == "rm" else target):
+                raise OSError("Killed")
+            rename(source, target)
+
+        monkeypatch.setattr(writer.fs.store, "rename", dying)
+        with pytest.raises(OSError, match="Killed"):
+            writer.fs.put(make_folder(tmp_path / "new", "new"), f"{root}/data", overwrite=True)
+    if look == "rm":
+        wb.fs.rm(f"{root}/data", recursive=True)
+        assert not wb.fs.exists(f"{root}/data")
+        return
+    if look == "listing":
+        assert wb.fs.ls(root) == [f"{root}/data"]
+    elif look == "mkdir":
+        wb.fs.mkdir(f"{root}/data/more")
+    assert wb.fs.read_bytes(f"{root}/data/a") == b"new"
+
+
+def test_a_full_disk_leaves_the_old_version(wb, root, tmp_path):
+    wb.fs.put(make_folder(tmp_path / "old", "old"), f"{root}/data")
+    new = make_folder(tmp_path / "new", "new" * 100_000)
+    if hdfs := wb.profile.hdfs:
+        quota = {"op": "SETQUOTA", "storagespacequota": 100_000}
+        http_session(hdfs).put(f"{hdfs.urls[0]}/webhdfs/v1{root}", params=quota).raise_for_status()
+        with pytest.raises(OSError, match="quota"):
+            wb.fs.put(new, f"{root}/data", overwrite=True)
+    else:
+        fails_with_little_room(f"wb.fs.put({str(new)!r}, '{root}/data', overwrite=True)", 100_000)
+    assert contents(wb.fs, f"{root}/data") == {"a": b"old", "b": b"old"}
+    assert [child.name for child in wb.fs.store.children(root)] == ["data"]
 
 
 def test_eight_sessions_replace_one_directory(wb, root, tmp_path):

@@ -84,7 +84,7 @@ class Shell:
 
     def cat(self, *patterns: str) -> None:
         for found in self._expand(patterns):
-            with self.reporting(), self.fs.open(found) as raw:
+            with self.reporting(), self.fs.open(found) as raw, codecs.reporting_damage(found.path):
                 sys.stdout.buffer.writelines(
                     chunks(codecs.decompressed(raw, found.path) if self.verb == "text" else raw)
                 )

@@ -1,10 +1,16 @@
 """Compressed files, known by suffix alone as in Hadoop."""
 
 import bz2
+import errno
 import gzip
 import io
 import posixpath
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import BinaryIO, cast
+
+from workbench.storage.paths import path_error
 
 SUFFIXES = (".gz", ".bz2", ".deflate", ".zst", ".snappy", ".lz4")
 
@@ -30,3 +36,14 @@ def decompressed(stream: BinaryIO, path: str) -> BinaryIO:
 
             return io.BufferedReader(BlockReader(stream, suffix))
     return stream
+
+
+@contextmanager
+def reporting_damage(path: str) -> Iterator[None]:
+    """Each decompressor has errors of its own, and none names the file."""
+    try:
+        yield
+    except (EOFError, zlib.error, OSError) as error:
+        if getattr(error, "errno", None):
+            raise
+        raise path_error(errno.EIO, path, f"Cut short, or not compressed as its name says ({error})") from None

@@ -8,6 +8,7 @@ import re
 import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
+from numbers import Integral
 from pathlib import Path
 from typing import IO, Any, BinaryIO, Literal, cast, overload
 
@@ -18,7 +19,7 @@ from workbench.storage.directory import DirectoryStore
 from workbench.storage.locks import Locks
 from workbench.storage.paths import AnyPath, path_error
 from workbench.storage.store import FileStatus, Store, chunks
-from workbench.storage.swapping import DRAFT_PREFIX, Swapper
+from workbench.storage.swapping import Swapper
 
 
 class FileSystem:
@@ -102,7 +103,8 @@ class FileSystem:
 
     def mkdir(self, path: AnyPath) -> None:
         """Create a directory and its parents, unless it is there."""
-        self.store.make_directories(self.absolute(path))
+        if not self.is_dir(path):
+            self.store.make_directories(self.absolute(path))
 
     def rm(self, path: AnyPath, recursive: bool = False) -> None:
         """Delete a file or an empty directory, or with `recursive` a whole tree. There is no trash."""
@@ -140,7 +142,7 @@ class FileSystem:
         A file put to a directory goes inside it. A folder becomes `path` itself, so that putting it twice
         doesn't nest it, unless `path` ends in a slash.
         """
-        source = Path(local).expanduser()
+        source = paths.local_path(local)
         source.stat()
         target = self._copy_destination(posixpath.basename(posixpath.abspath(source)), source.is_dir(), path)
         with self._writing(target, source.is_dir(), overwrite) as draft:
@@ -150,7 +152,7 @@ class FileSystem:
     def get(self, path: AnyPath, local: AnyPath, *, overwrite: bool = False) -> Path:
         """Download, into `local` if that is a folder, and return the new local path."""
         found = self.stat(path)
-        target = Path(local).expanduser()
+        target = paths.local_path(local)
         if target.is_dir() or str(local).endswith("/"):
             target /= found.name
         with transfers.replacing_local(target, found.is_dir, overwrite) as draft:
@@ -178,6 +180,9 @@ class FileSystem:
             return stream.read()
 
     def write_bytes(self, path: AnyPath, data: bytes, *, overwrite: bool = False) -> None:
+        if not isinstance(data, bytes | bytearray | memoryview):
+            advice = " Text becomes bytes with .encode()." * isinstance(data, str)
+            raise UsageError(f"`write_bytes` takes bytes, not a {type(data).__name__}.{advice}")
         self.write_stream(path, io.BytesIO(data), overwrite=overwrite)
 
     def write_stream(self, path: AnyPath, content: BinaryIO, *, overwrite: bool = False) -> None:
@@ -186,13 +191,15 @@ class FileSystem:
 
     def head(self, path: AnyPath, lines: int = 10) -> str:
         """The first lines of a file, or of a directory's data files, decompressed."""
+        if not isinstance(lines, Integral) or lines < 0:
+            raise UsageError(f"`head` takes a number of lines, not {lines!r}.")
         with closing(self.lines(path)) as all_lines:
             return b"".join(itertools.islice(all_lines, lines)).decode(errors="replace")
 
     def lines(self, path: AnyPath) -> Generator[bytes, None, None]:
         """Each line of a file, or of a directory's data files, decompressed and with its line end."""
         for file in self.data_files(path):
-            with self.store.open(file.path) as raw:
+            with self.store.open(file.path) as raw, codecs.reporting_damage(file.path):
                 stream = codecs.decompressed(raw, file.path)
                 while line := stream.readline(limits.RECORD_BYTES + 1):
                     limits.check_record(len(line), file.path)
@@ -206,8 +213,7 @@ class FileSystem:
         return self._swapper.replacing(target, overwrite=overwrite)
 
     def _children(self, directory: FileStatus) -> list[FileStatus]:
-        children = (child for child in self.store.children(directory.path) if not child.name.startswith(DRAFT_PREFIX))
-        return sorted(children, key=lambda child: child.path)
+        return sorted(self._swapper.children(directory.path), key=lambda child: child.path)
 
     def _match(self, pattern: str) -> list[FileStatus]:
         candidates = ["/"]

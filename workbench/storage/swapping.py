@@ -13,6 +13,8 @@ from workbench.storage.store import FileStatus, Store
 
 DRAFT_PREFIX = ".workbench-"
 """Starts the names of unfinished siblings. The dot hides them from jobs and tables."""
+_READY = f"{DRAFT_PREFIX}ready="
+_LONGEST_NAME = 255
 
 
 class Swapper:
@@ -42,20 +44,38 @@ class Swapper:
 
     def discard(self, path: str) -> None:
         """Delete in one step, so that nobody finds half a directory."""
+        self._resume(path)  # Or what a killed session had ready would take its place.
         retired = self._sibling(path)
         self._store.rename(path, retired)
         self._store.delete(retired)
 
     def stat(self, path: str) -> FileStatus:
-        """Like the store's, but first finishes a swap that is between its two renames."""
+        """Like the store's, but first finishes a swap, here or above, that is between its two renames."""
         if found := self._find(path):
             return found
+        with suppress(FileNotFoundError):
+            if path != "/":
+                self.stat(posixpath.dirname(path))
+                self._resume(path)
+        return self._store.stat(path)
+
+    def children(self, directory: str) -> list[FileStatus]:
+        """Likewise, and without unfinished siblings."""
+        children = self._store.children(directory)
+        names = {child.name for child in children}
+        if missing := {name.removeprefix(_READY) for name in names if name.startswith(_READY)} - names:
+            for name in missing:
+                with suppress(PermissionError):  # It is another user's.
+                    self._resume(posixpath.join(directory, name))
+            children = self._store.children(directory)
+        return [child for child in children if not child.name.startswith(DRAFT_PREFIX)]
+
+    def _resume(self, path: str) -> None:
         if self._find(_ready(path)):
             retired = self._sibling(path)
             with self._locks.exclusive("swap"):
                 self._finish(path, retired)
             self._store.delete(retired)
-        return self._store.stat(path)
 
     def _swap(self, draft: str, path: str, retired: str, overwrite: bool) -> None:
         old = self._find(path)
@@ -102,4 +122,5 @@ class Swapper:
 
 def _ready(path: str) -> str:
     parent, name = posixpath.split(path)
-    return posixpath.join(parent, f"{DRAFT_PREFIX}ready-{digest(name)}")
+    fits = len(os.fsencode(_READY + name)) <= _LONGEST_NAME
+    return posixpath.join(parent, _READY + name if fits else f"{DRAFT_PREFIX}ready-{digest(name)}")

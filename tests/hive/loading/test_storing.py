@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import workbench
 from tests.hive.strategies import PIECES, awkward_text
+from tests.storage.faults import FAULTS, at_each_step, fails_with_little_room
 from workbench import DataError, ServiceError, UsageError
 
 
@@ -169,3 +170,31 @@ def test_a_fault_at_any_step_leaves_a_whole_table(request, root, profile, new, e
             if fault.remaining >= 0:
                 break
     assert step > 3 and values(wb.sql(f"SELECT * FROM {name}")) == values(new)
+
+
+@pytest.mark.parametrize("header", ["n", pytest.param("m", marks=pytest.mark.exhaustive)], ids=["same", "other"])
+@pytest.mark.parametrize(
+    "fault", [fault if fault == "kill" else pytest.param(fault, marks=pytest.mark.exhaustive) for fault in FAULTS]
+)
+def test_a_process_cut_at_any_step_of_load_table_leaves_a_whole_table(wb, database, tmp_path, fault, header):
+    (old := tmp_path / "old.csv").write_text("n\n1\n")
+    (new := tmp_path / "new.csv").write_text(f"{header}\n2\n3\n")
+    wb.load_table("t", old)
+    for _ in at_each_step(fault, f"wb.load_table('{database}.t', {str(new)!r}, overwrite=True)", sql=True):
+        assert wb.sql("SELECT * FROM t").to_dict("list") in ({"n": [1]}, {header: [2, 3]})
+        assert values(wb.load_table("t", old, overwrite=True).frame()) == [[1]]
+
+
+@pytest.mark.parametrize("rows", [1, 100_000], ids=["catalog", "files"])
+def test_a_full_disk_leaves_the_old_table(local, tmp_path, rows):
+    local.write_table("t", pd.DataFrame({"n": [1]}))
+    (new := tmp_path / "new.csv").write_text("m\n" + "2\n" * rows)
+    fails_with_little_room(f"wb.load_table('t', {str(new)!r}, overwrite=True)", 1000)
+    assert values(local.sql("SELECT n FROM t")) == [[1]]
+    assert len(local.load_table("t", new, overwrite=True).frame()) == rows
+
+
+@pytest.mark.parametrize("frame", [None, {"n": [1]}, [[1]], "a.csv"], ids=lambda value: type(value).__name__)
+def test_only_a_frame_is_written(local, frame):
+    with pytest.raises(UsageError, match="takes a name and a DataFrame"):
+        local.write_table("t", frame)

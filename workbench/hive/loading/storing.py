@@ -72,9 +72,13 @@ def _reads_alike(old: Description, new: Definition) -> bool:
 
 def _upload(fs: FileSystem, spool: IO[bytes], definition: Definition) -> None:
     spool.seek(0)
+    name = f"data.{'tsv' if definition.text else 'parquet'}"  # A job may replace what looks like a job's output.
+    if fs.exists(definition.location) and fs.ls(definition.location) == [f"{definition.location}/{name}"]:
+        # One rename, where a directory takes two, between which Hive would find no rows.
+        fs.write_stream(f"{definition.location}/{name}", cast(BinaryIO, spool), overwrite=True)
+        return
     with fs.replacing(definition.location) as draft:
-        # Not `part-00000`: a job may replace what looks like a job's output.
-        fs.store.create(f"{draft}/data.{'tsv' if definition.text else 'parquet'}", chunks(cast(BinaryIO, spool)))
+        fs.store.create(f"{draft}/{name}", chunks(cast(BinaryIO, spool)))
 
 
 def _write(rows: Rows, file: IO[bytes]) -> TextFormat | None:
