@@ -25,4 +25,4 @@ def test_starting_imports_no_heavy_library():
     program = "import sys, workbench.cli.main; workbench.connect(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert "workbench.session" in loaded
-    assert not {"pandas", "numpy", "pyarrow", "duckdb", "sqlglot", "requests", "pydantic", "typer"} & set(loaded)
+    assert not {"pandas", "numpy", "pyarrow", "duckdb", "requests", "pydantic", "click"} & set(loaded)

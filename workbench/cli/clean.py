@@ -1,13 +1,12 @@
 """`workbench clean`."""
 
+import click
+
 import workbench
-from workbench.cli.common import new_app
-
-app = new_app()
 
 
-@app.command()
-def clean() -> None:
+@click.command()
+def command() -> None:
     """Remove the scratch space that this home's killed sessions left. Running sessions keep theirs."""
     with workbench.connect() as wb:
         removed = wb.scratch.clean()

@@ -5,11 +5,9 @@ import os
 import sys
 from collections import deque
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from workbench.cli.common import new_app
 from workbench.cluster import control, foreground, health, jars
 from workbench.cluster.layout import Layout
 from workbench.cluster.roles import ROLES, daemon_names, role_of
@@ -18,30 +16,26 @@ from workbench.home import home_dir
 from workbench.jupyter.lab import open_lab
 from workbench.jupyter.progress import progress_bar
 
-app = new_app()
-
 _RUNNABLE = (*foreground.PARTS, "lab")
 
 
-@app.callback()
-def cluster() -> None:
+@click.group()
+def command() -> None:
     """Start, stop and inspect the bundled Hadoop and Hive."""
 
 
-@app.command()
-def up(
-    nodes: Annotated[
-        int | None, typer.Option(metavar="N", help="DataNode and NodeManager pairs. Default: as last time, at first 1.")
-    ] = None,
-    base_port: Annotated[
-        int | None,
-        typer.Option(metavar="PORT", help="Use the ports from this one up, or Hadoop's usual ones for 0. Remembered."),
-    ] = None,
-    source: Annotated[
-        Path | None,
-        typer.Option("--from", metavar="DIR", exists=True, file_okay=False, help="Take the jars from here, not Maven."),
-    ] = None,
-) -> None:
+@command.command()
+@click.option("--nodes", type=int, metavar="N", help="DataNode and NodeManager pairs. Default: as before, at first 1.")
+@click.option(
+    "--base-port", type=int, metavar="PORT", help="Use ports from here up, or Hadoop's own for 0. Remembered."
+)
+@click.option(
+    "--from",
+    "source",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Take the jars from here, not from Maven.",
+)
+def up(nodes: int | None, base_port: int | None, source: Path | None) -> None:
     """Start what is not running, and wait until each service answers."""
     layout = control.up(home_dir(), nodes=nodes, base_port=base_port, source=source, progress=progress_bar)
     print(f"The cluster is up, with {_nodes(layout.nodes)}. Use it with `--profile cluster`.")
@@ -49,14 +43,14 @@ def up(
         print(f"  {ROLES[role].title:<17}{_link(layout, role)}")
 
 
-@app.command()
+@command.command()
 def down() -> None:
     """Stop the services and any running task. Files and tables are kept."""
     control.down(home_dir())
     print("The cluster is down. Its files and tables are kept.")
 
 
-@app.command()
+@command.command()
 def status() -> None:
     """Show each service. The exit status is 0 only if all of them answer."""
     home = home_dir()
@@ -74,17 +68,14 @@ def status() -> None:
     elif not layout.distributed:
         fix = "workbench cluster down; workbench cluster up" if ailing[0].pid else "workbench cluster up"
         print(f"\n`workbench cluster logs {ailing[0].name}` may say why. `{fix}` brings it back.")
-    raise typer.Exit(1 if ailing else 0)
+    sys.exit(1 if ailing else 0)
 
 
-@app.command()
-def logs(
-    service: Annotated[
-        str | None, typer.Argument(help="A role, or one daemon such as datanode-2. Default: all.")
-    ] = None,
-    lines: Annotated[int, typer.Option("--lines", "-n", min=0, help="How many of the last lines.")] = 40,
-) -> None:
-    """Show the end of the services' logs."""
+@command.command()
+@click.argument("service", required=False)
+@click.option("--lines", "-n", type=click.IntRange(0), default=40, help="How many of the last lines. Default: 40.")
+def logs(service: str | None, lines: int) -> None:
+    """Show the end of the logs: all, a role's, or those of one daemon such as datanode-2."""
     layout = Layout.stored(home_dir())
     names = daemon_names(layout)
     chosen = [name for name in names if service is None or service.lower() in (name, role_of(name))]
@@ -99,13 +90,11 @@ def logs(
             sys.stdout.writelines(deque(log, lines))
 
 
-@app.command()
-def fetch(
-    target: Annotated[
-        Path | None,
-        typer.Option("--to", metavar="DIR", file_okay=False, help="Also copy them here, for `up --from DIR`."),
-    ] = None,
-) -> None:
+@command.command()
+@click.option(
+    "--to", "target", type=click.Path(file_okay=False, path_type=Path), help="Also copy them here, for `up --from DIR`."
+)
+def fetch(target: Path | None) -> None:
     """Download Hadoop's and Hive's jars, and check their hashes."""
     cached = jars.fetch(progress=progress_bar)
     if target:
@@ -113,14 +102,15 @@ def fetch(
     print(f"{len(jars.all_pinned())} jars are in {target or cached}.")
 
 
-@app.command()
-def run(role: Annotated[str, typer.Argument(help=f"One of: {', '.join(_RUNNABLE)}.")]) -> None:
+@command.command(epilog=f"The roles are: {', '.join(_RUNNABLE)}.")
+@click.argument("role")
+def run(role: str) -> None:
     """Run one role in the foreground, once the services that it needs answer."""
     if role not in _RUNNABLE:
         raise UsageError(f"There is no role {role!r}. The roles are: {', '.join(_RUNNABLE)}.")
     home, announce = home_dir(), functools.partial(print, file=sys.stderr)
     if role != "lab":
-        raise typer.Exit(foreground.run(home, role, announce))
+        sys.exit(foreground.run(home, role, announce))
     foreground.join_as_client(home, announce)
     os.environ["WORKBENCH_PROFILE"] = "cluster"
     # A port that is published from a container does not reach its loopback.

@@ -1,14 +1,15 @@
 """What the verbs share."""
 
 import sys
-from importlib.abc import MetaPathFinder
-
-import typer
+from collections.abc import Sequence
+from typing import Any
 
 from workbench.errors import UsageError
 
 
-def new_app() -> typer.Typer:
+def new_app() -> Any:
+    import typer
+
     """Plain help and no decorated tracebacks, which would show local variables and slow the start."""
     return typer.Typer(
         add_completion=False,
@@ -19,17 +20,21 @@ def new_app() -> typer.Typer:
 
 
 def leave_out_pandas() -> None:
-    """Arrow and DuckDB load it whenever it is installed, which is a third of a short command's time."""
+    leave_out("pandas")
 
-    class WithoutPandas(MetaPathFinder):
+
+def leave_out(*packages: str) -> None:
+    """Arrow and DuckDB load pandas and NumPy whenever they are installed, which is half of a short command's time."""
+
+    class Without:
         def find_spec(self, name: str, *_: object, **__: object) -> None:
-            if name == "pandas":
-                raise ModuleNotFoundError("This command makes no DataFrame", name=name)
+            if name in packages:
+                raise ModuleNotFoundError(f"This command does without {name}", name=name)
 
-    sys.meta_path.insert(0, WithoutPandas())
+    sys.meta_path.insert(0, Without())
 
 
-def pairs(assignments: list[str] | None, option: str) -> dict[str, str]:
-    if malformed := [text for text in assignments or [] if text.find("=") < 1]:
+def pairs(assignments: Sequence[str], option: str) -> dict[str, str]:
+    if malformed := [text for text in assignments or () if text.find("=") < 1]:
         raise UsageError(f"{option} takes NAME=VALUE, not {malformed[0]!r}.")
-    return dict(text.split("=", 1) for text in assignments or [])
+    return dict(text.split("=", 1) for text in assignments or ())

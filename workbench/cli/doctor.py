@@ -1,17 +1,14 @@
 """`workbench doctor`."""
 
+import sys
 import textwrap
 import warnings
 
-import typer
-
-from workbench.cli.common import new_app
-
-app = new_app()
+import click
 
 
-@app.command()
-def doctor() -> None:
+@click.command()
+def command() -> None:
     """Write a file, run a job and run a query on the profile. For each failure, give the cause and the fix."""
     from workbench.doctor.checks import examine
     from workbench.profiles import resolve_profile
@@ -25,4 +22,4 @@ def doctor() -> None:
         print(label + textwrap.indent(finding.text, " " * len(label)).lstrip(), flush=True)
         failures += finding.verdict == "FAILED"
     print(f"{failures} failed." if failures else "Nothing failed.")
-    raise typer.Exit(1 if failures else 0)
+    sys.exit(1 if failures else 0)

@@ -2,18 +2,15 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from workbench.cli.common import new_app
 from workbench.shipped import copy_notebooks
 
-app = new_app()
 
-
-@app.command()
-def init(directory: Annotated[Path, typer.Argument(help="Created if it is not there.")]) -> None:
+@click.command()
+@click.argument("directory", type=Path)
+def command(directory: Path) -> None:
     """Copy the lessons, reports and job scripts into a folder. Files that are there stay as they are."""
     copied, edited = copy_notebooks(directory)
     print(f"Copied {len(copied)} files to {directory}.")

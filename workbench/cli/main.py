@@ -4,7 +4,7 @@ import importlib
 import os
 import signal
 import sys
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from workbench.errors import UsageError, WorkbenchError
 from workbench.signals import exiting_on_sigterm
@@ -12,7 +12,7 @@ from workbench.signals import exiting_on_sigterm
 
 class Verb(NamedTuple):
     module: str
-    """In this package. Has a typer `app`, or `main(arguments) -> int` where the spelling is another tool's."""
+    """In this package. Has a click `command`, or `main(arguments) -> int` where the spelling is another tool's."""
     summary: str
 
 
@@ -77,11 +77,27 @@ def _run(arguments: list[str]) -> int:
         print(f"workbench: there is no command {name!r}.\n\n{_usage()}", file=sys.stderr)
         return 2
     module = importlib.import_module(f"workbench.cli.{VERBS[name].module}")
+    if hasattr(module, "command"):
+        return _run_click(module.command, name, rest)
     if hasattr(module, "app"):
         from typer.main import get_command
 
         get_command(module.app).main(rest, prog_name=f"workbench {name}")
     return int(module.main(rest))
+
+
+def _run_click(command: Any, name: str, arguments: list[str]) -> int:
+    """Not through `command.main`, which gives an interrupt and a closed pipe the status of a failure."""
+    import click
+
+    try:
+        with command.make_context(f"workbench {name}", arguments, help_option_names=["--help", "-h"]) as context:
+            return int(command.invoke(context) or 0)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.exceptions.Exit as ending:
+        return ending.exit_code
 
 
 def _usage() -> str:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 import sys
 from contextlib import suppress
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
+import click
 
 import workbench
-from workbench.cli.common import leave_out_pandas, new_app, pairs
+from workbench.cli.common import leave_out, pairs
 from workbench.errors import DataError, WorkbenchError
 from workbench.hive.statements import is_complete, split
 from workbench.home import home_dir
@@ -20,33 +19,32 @@ from workbench.home import home_dir
 if TYPE_CHECKING:
     from workbench.hive.client import Hive
 
-app = new_app()
 _QUIT = re.compile(r"\s*(!?quit|!?exit|!q)\s*;?\s*", re.IGNORECASE)
 
 
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    tsv = "tsv"
-    json = "json"
-
-
-@app.command()
-def sql(
-    texts: Annotated[list[str] | None, Option("-e", "--execute", metavar="TEXT", help="Statements to run.")] = None,
-    files: Annotated[list[Path] | None, Option("-f", "--file", help="A script to run, before any -e.")] = None,
-    hivevar: Annotated[list[str] | None, Option(metavar="K=V", help="A value for ${hivevar:K} and ${K}.")] = None,
-    hiveconf: Annotated[list[str] | None, Option(metavar="K=V", help="A setting, also read by ${hiveconf:K}.")] = None,
-    database: Annotated[str | None, Option(metavar="NAME", help="The database to start in.")] = None,
-    output: Annotated[Format, Option("--format", help="How rows are printed.")] = Format.table,
-    encoding: Annotated[str, Option(help="Of the script.")] = "utf-8",
+@click.command()
+@click.option("-e", "--execute", "texts", multiple=True, help="Statements to run.")
+@click.option("-f", "--file", "files", multiple=True, type=Path, help="A script to run, before any -e.")
+@click.option("--hivevar", multiple=True, metavar="K=V", help="A value for ${hivevar:K} and ${K}.")
+@click.option("--hiveconf", multiple=True, metavar="K=V", help="A setting, also read by ${hiveconf:K}.")
+@click.option("--database", metavar="NAME", help="The database to start in.")
+@click.option("--format", "output", type=click.Choice(["table", "csv", "tsv", "json"]), default="table")
+@click.option("--encoding", default="utf-8", help="Of the script. Default: utf-8.")
+def command(
+    texts: tuple[str, ...],
+    files: tuple[Path, ...],
+    hivevar: tuple[str, ...],
+    hiveconf: tuple[str, ...],
+    database: str | None,
+    output: str,
+    encoding: str,
 ) -> None:
     """Run HiveQL and print each result. With no -e or -f, read standard input, or open a prompt at a terminal."""
-    scripts = [_decoded(path.read_bytes(), encoding, str(path)) for path in files or []] + (texts or [])
+    scripts = [_decoded(path.read_bytes(), encoding, str(path)) for path in files] + list(texts)
     if not scripts and not sys.stdin.isatty():
         scripts = [_decoded(sys.stdin.buffer.read(), encoding, "Standard input")]
     settings = {f"hivevar:{key}": value for key, value in pairs(hivevar, "--hivevar").items()}
-    leave_out_pandas()
+    leave_out("pandas")
     with workbench.connect() as wb:
         for key, value in (pairs(hiveconf, "--hiveconf") | settings).items():
             wb.hive.set(key, value)
@@ -69,7 +67,7 @@ def _decoded(script: bytes, encoding: str, name: str) -> str:
         ) from None
 
 
-def _run(hive: Hive, script: str, output: Format) -> None:
+def _run(hive: Hive, script: str, output: str) -> None:
     """Raises `EOFError` at a `quit`."""
     from workbench.hive.printing import write_result
 
@@ -77,11 +75,11 @@ def _run(hive: Hive, script: str, output: Format) -> None:
         if _QUIT.fullmatch(statement.text):
             raise EOFError
         if (result := hive.execute_statement(statement)) is not None:
-            write_result(result, output.value, sys.stdout.buffer)
+            write_result(result, output, sys.stdout.buffer)
             sys.stdout.buffer.flush()
 
 
-def _prompt(hive: Hive, output: Format, profile: str) -> None:
+def _prompt(hive: Hive, output: str, profile: str) -> None:
     from prompt_toolkit import PromptSession
     from prompt_toolkit.history import FileHistory, InMemoryHistory
 

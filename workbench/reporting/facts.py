@@ -10,7 +10,7 @@ from typing import Any
 
 from workbench.saving import FACTS_FILE
 
-_PACKAGES = ("hadoop-workbench", "papermill", "pandas", "pyarrow", "duckdb", "sqlglot", "matplotlib", "pyhive", "hdfs")
+_PACKAGES = ("hadoop-workbench", "papermill", "pandas", "pyarrow", "duckdb", "matplotlib", "pyhive", "hdfs")
 
 
 def take_recorded(folder: Path, default_profile: str) -> dict[str, Any]:
