@@ -14,6 +14,9 @@ FETCHED_ROWS = 20_000_000
 FETCHED_BYTES = 2 * GIB
 """The same result, measured as Arrow holds it."""
 
+FRAME_BYTES = 2 * GIB
+"""The rows that a frame reducer is given at once, which hold all those of a key."""
+
 TASK_LOG_BYTES = 256 * MIB
 """What one embedded task writes to its standard error."""
 

@@ -66,7 +66,9 @@ class Session:
             from workbench.streaming.yarn.engine import YarnEngine
 
             engine = YarnEngine(self.profile, self.fs, self.scratch)
-        return JobRunner(self.fs, engine, python=self.profile.python, scratch=self.scratch, progress=self._progress)
+        runner = JobRunner(self.fs, engine, python=self.profile.python, scratch=self.scratch, progress=self._progress)
+        self._resources.callback(runner.close)
+        return runner
 
     @cached_property
     def hive(self) -> Hive:
@@ -179,7 +181,7 @@ class Session:
 
     def use(self, data: DataSet | str) -> None:
         """Make a data set's database, or a named one, current."""
-        self.hive.use(data if isinstance(data, str) else data.database)
+        self.hive.use(getattr(data, "database", data))
 
     def create_table(
         self, name: str, location: AnyPath, columns: Mapping[str, str], *, overwrite: bool = False, **options: Any
@@ -206,7 +208,7 @@ class Session:
         save(frame, name)
 
     def close(self) -> None:
-        """End the Hive session and remove this session's scratch space."""
+        """End the Hive session and idle task processes, and remove this session's scratch space."""
         self._resources.close()
 
     def __enter__(self) -> Self:

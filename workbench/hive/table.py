@@ -18,7 +18,7 @@ _LONGEST_NAME = 110  # Hive's metastore holds 128 characters, and a replacement'
 
 def checked_name(name: str, kind: str) -> str:
     """A database's or a table's name as Hive stores it."""
-    if not (found := re.fullmatch(rf"(`?)([A-Za-z0-9_]{{1,{_LONGEST_NAME}}})\1", name)):
+    if not (isinstance(name, str) and (found := re.fullmatch(rf"(`?)([A-Za-z0-9_]{{1,{_LONGEST_NAME}}})\1", name))):
         raise UsageError(
             f"{name!r} cannot be the name of a {kind}: use up to {_LONGEST_NAME} letters A-Z, digits and underscores."
         )
@@ -31,6 +31,8 @@ class TableName(NamedTuple):
 
     @staticmethod
     def parse(text: str, current_database: Callable[[], str]) -> TableName:
+        if not isinstance(text, str):
+            raise UsageError(f"A table's name comes first, as text. This call gave a {type(text).__name__}.")
         database, dot, table = text.rpartition(".")
         table = checked_name(table, "table")
         return TableName(checked_name(database, "database") if dot else current_database(), table)
