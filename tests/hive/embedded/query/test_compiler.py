@@ -1,6 +1,8 @@
 """What no recording shows: errors, limits, growth with nesting, and that a query's text stays text."""
 
 import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import duckdb
@@ -8,15 +10,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.capped import run_capped
 from tests.hive.embedded.query import generator, manual
 from workbench.errors import LimitError, QueryError, UnsupportedError, WorkbenchError
 from workbench.hive.embedded.query.compiler import compile_query
+from workbench.hive.embedded.query.runtime import prepare
 from workbench.hive.lexer import quote_name, quote_string
 from workbench.limits import SQL_NESTING
 
 
 class NoTables:
     connection = duckdb.connect()
+    prepare(connection)
     database = "default"
 
     def setting(self, name):
@@ -59,8 +64,8 @@ def test_an_error_says_what_and_where(text, kind, message):
 def test_failures_while_running_keep_their_kind(local):
     with pytest.raises(QueryError, match="has no group 2"):
         local.sql("SELECT regexp_extract(s, '(a)', 2) FROM (SELECT 'a' s) t")
-    with pytest.raises(UnsupportedError, match=r"^The embedded back end does not support parse_url on 'x:y'\. Run"):
-        local.sql("SELECT parse_url('x:y', 'HOST')")
+    with pytest.raises(UnsupportedError, match=r"^The embedded back end does not support the character set 'x'\. Run"):
+        local.sql("SELECT encode('a', 'x')")
     with pytest.raises(UnsupportedError, match="Overflow"):
         local.sql("SELECT 9223372036854775807 + 1")
 
@@ -126,34 +131,64 @@ def test_nesting_up_to_the_limit_does_not_multiply_the_work(form, core, expected
     assert rows(query(SQL_NESTING // 3)) == [(expected,)]
 
 
-def test_subqueries_nest_up_to_the_limit():
-    assert rows(nested("SELECT k + 1 AS k FROM ({}) t", "SELECT 0 k", SQL_NESTING)) == [(SQL_NESTING,)]
-
-
 def test_a_common_table_is_compiled_once_however_often_it_is_named():
     steps = "".join(f", t{n + 1} AS (SELECT max(a.k + b.k) k FROM t{n} a JOIN t{n} b)" for n in range(20))
     assert rows(f"WITH t0 AS (SELECT 1 k){steps} SELECT k FROM t20") == [(2**20,)]
 
 
-def test_long_flat_queries_are_not_nesting():
-    assert rows("SELECT " + " OR ".join(f"k = {n}" for n in range(1500)) + " FROM (SELECT 7 k) t") == [(True,)]
-    assert len(rows(" UNION ALL ".join(f"SELECT {n}" for n in range(300)))) == 300
+def test_long_flat_queries_are_answered_under_a_memory_cap():
+    run_capped("""
+        def each(form, count, separator):
+            return separator.join(map(form.format, range(count)))
+
+        with workbench.connect("local") as wb:
+            for expression, expected in [
+                (each("k = {}", 5000, " OR "), True),
+                (f"k IN ({each('{}', 10_000, ', ')})", True),
+                (f"CASE k {each('WHEN {0} THEN -{0}', 2000, ' ')} END", -7),
+                (each("k", 500, " + "), 3500),
+            ]:
+                assert wb.sql(f"SELECT {expression} FROM (SELECT 7 k) t").iloc[0, 0] == expected
+            assert sorted(wb.sql(each("SELECT {} k", 500, " UNION ALL "))["k"]) == list(range(500))
+            assert len(wb.sql("VALUES " + each("({}, 'a')", 10_000, ", "))) == 10_000
+    """)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "SELECT " + nested("({})", "1", SQL_NESTING + 1),
-        nested("SELECT * FROM ({}) t", "SELECT 1", SQL_NESTING + 1),
-        "SELECT " + nested("CASE WHEN TRUE THEN {} END", "1", 5000),
-        "SELECT " + "NOT " * 20_000 + "TRUE",
-        "SELECT 1" + " + 1" * 20_000,
-    ],
-    ids=["parentheses", "subqueries", "case", "not", "sum"],
-)
-def test_deeper_nesting_is_refused(local, text):
-    with pytest.raises(LimitError, match="nested"):
-        local.sql(text)
+def test_deeper_nesting_is_refused_under_a_memory_cap():
+    run_capped("""
+        from workbench.errors import LimitError
+        from workbench.limits import SQL_NESTING as LIMIT
+
+        def nested(before, core, after, depth):
+            return before * depth + core + after * depth
+
+        with workbench.connect("local") as wb:
+            assert wb.sql(nested("SELECT k + 1 k FROM (", "SELECT 0 k", ") t", LIMIT)).iloc[0, 0] == LIMIT
+            assert wb.sql(nested("SELECT (", "SELECT 1", ")", LIMIT)).iloc[0, 0] == 1
+            for text in [
+                "SELECT " + nested("(", "1", ")", LIMIT + 1),
+                "SELECT " + nested("(", "1", ")", 1_000_000),
+                nested("SELECT * FROM (", "SELECT 1", ") t", LIMIT + 1),
+                "SELECT " + nested("CASE WHEN TRUE THEN ", "1", " END", 5000),
+                "SELECT " + nested("array(", "1", ")", LIMIT),
+                "SELECT " + "NOT " * 20_000 + "TRUE",
+                "SELECT 1" + " + 1" * 20_000,
+                "SELECT 1" + " % 2" * 1000,
+                "WITH " + "".join(f"t{n + 1} AS (SELECT * FROM t{n}), " for n in range(5000))
+                + "t0 AS (SELECT 1) SELECT * FROM t5000",
+            ]:
+                with pytest.raises(LimitError, match="nested"):
+                    wb.sql(text)
+    """)
+
+
+def test_the_recursion_limit_is_left_as_it_was():
+    before, deep = sys.getrecursionlimit(), "SELECT " + nested("abs({})", "1", SQL_NESTING)
+    with ThreadPoolExecutor(4) as threads:
+        assert len(set(threads.map(lambda _: compile_query(deep, NoTables()).sql, range(40)))) == 1
+    with pytest.raises(LimitError):
+        rows("SELECT " + "NOT " * 20_000 + "TRUE")
+    assert sys.getrecursionlimit() == before
 
 
 def test_damaged_queries_fail_with_our_errors():

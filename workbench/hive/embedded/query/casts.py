@@ -24,6 +24,8 @@ BITS = {"TINYINT": 8, "SMALLINT": 16, "INT": 32, "BIGINT": 64}
 
 _PLAIN_MOMENT = re.compile(r"[1-9]\d{3}-\d\d-\d\d( ([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?)?", re.ASCII)
 _EXACT_DOUBLE_DIGITS = 15
+INT64_DIGITS = 18
+"""DuckDB holds a wider DECIMAL in 128 bits, which it divides ten times more slowly."""
 
 
 def convert(sql: str, source: HiveType, target: HiveType) -> str:
@@ -106,13 +108,30 @@ def _between_numbers(value: Value, target: HiveType) -> str:
     if target.is_integer:
         return _to_integer(value, target)
     if target.kind == "DECIMAL":
-        # A double is taken at the digits that it prints, so 2.675 rounds up.
-        return f"TRY_CAST({f'CAST({value} AS VARCHAR)' if source.is_floating else value} AS {name})"
+        return _to_decimal(value, target)
     if source.kind == "DECIMAL" and (target == FLOAT or source.precision > _EXACT_DOUBLE_DIGITS):
         return f"CAST(CAST({value} AS VARCHAR) AS {name})"  # DuckDB's direct cast rounds twice
     if source == DOUBLE:
         return fill("coalesce(TRY_CAST($0 AS FLOAT), CAST($0 * 'inf'::DOUBLE AS FLOAT))", value)
     return f"CAST({value} AS {name})"
+
+
+def _to_decimal(value: Value, target: HiveType) -> str:
+    source, name = value.type, duckdb_type(target)
+    if source.is_floating:  # It is taken at the digits that it prints, so 2.675 rounds up.
+        clear = rounds_clearly(source, target.scale)
+        printed = f"TRY_CAST(CAST($0 AS VARCHAR) AS {name})"
+        return fill(f"CASE WHEN {clear} THEN TRY_CAST(CAST($0 AS DOUBLE) AS {name}) ELSE {printed} END", value)
+    if target.scale < source.scale < INT64_DIGITS < source.precision:
+        narrow = f"TRY_CAST($0 AS DECIMAL({INT64_DIGITS},{source.scale}))"
+        return fill(f"coalesce(TRY_CAST({narrow} AS {name}), TRY_CAST($0 AS {name}))", value)
+    return f"TRY_CAST({value} AS {name})"
+
+
+def rounds_clearly(source: HiveType, places: int) -> str:
+    """Whether the number in `$0` is so far from a tie that every way of rounding it to `places` gives one result."""
+    scaled = f"(CAST($0 AS DOUBLE) * 1e{places})"
+    return f"abs({scaled}) < 1e{4 if source == FLOAT else 12} AND abs({scaled} - round({scaled})) < 0.499"
 
 
 def _to_integer(value: Value, target: HiveType) -> str:

@@ -14,7 +14,7 @@ from workbench.errors import LimitError
 from workbench.hive.embedded.query.casts import assign, cast, padded
 from workbench.hive.embedded.query.context import CompiledQuery, Context
 from workbench.hive.embedded.query.problems import positions_in, unsupported
-from workbench.hive.embedded.query.scope import Scope
+from workbench.hive.embedded.query.scope import Rows, Scope
 from workbench.hive.embedded.query.statement import Statement
 from workbench.hive.embedded.query.syntax.queries import parse
 from workbench.hive.embedded.query.values import Value
@@ -36,7 +36,7 @@ def compile_query(text: str, context: Context, into: Sequence[HiveType] | None =
         raise unsupported("a repeated column name with hive.resultset.use.unique.column.names=true")
     if into and len(into) == len(rows.scope.fields):
         fields = zip(rows.scope.fields, into, strict=True)
-        rows = replace(rows, scope=Scope(replace(field, value=assign(field.value, target)) for field, target in fields))
+        rows = Rows(rows.sql, Scope(replace(field, value=assign(field.value, target)) for field, target in fields))
     return statement.finish(rows)
 
 
@@ -65,7 +65,9 @@ def for_display(query: CompiledQuery) -> CompiledQuery:
             unique = f"{name}_{number}"
         columns[unique] = column_type
     values = [Value(f"c{index}", column.type) for index, column in enumerate(query.columns)]
-    sql = f"SELECT {', '.join(map(_displayed, values))} FROM ({query.sql}) shown({', '.join(map(str, values))})"
+    shown, sql = ", ".join(map(_displayed, values)), query.sql
+    if shown != (names := ", ".join(map(str, values))):
+        sql = f"SELECT {shown} FROM ({sql}) shown({names})"
     return CompiledQuery(sql, [Column(*column) for column in columns.items()])
 
 

@@ -16,7 +16,7 @@ from workbench.hive.embedded.query.functions.table import Function, Kind
 from workbench.hive.embedded.query.problems import located, unsupported
 from workbench.hive.embedded.query.scope import Scope
 from workbench.hive.embedded.query.syntax.nodes import Call, Constant, Expression, Name, Over, Subquery, Window
-from workbench.hive.embedded.query.values import Value, constant
+from workbench.hive.embedded.query.values import Value, check_depth, constant
 from workbench.hive.embedded.query.window_clauses import window_clause
 from workbench.hive.types import BIGINT, BOOLEAN
 
@@ -36,6 +36,7 @@ class Grouping:
     """By `Translator.signature`, the column that holds each key."""
     key_sql: dict[Hashable, str] = field(default_factory=dict)
     aggregates: dict[str, str] = field(default_factory=dict)
+    spellings: set[Hashable] = field(default_factory=set)
     absent: set[Hashable] = field(default_factory=set)
     """Keys that no grouping set has."""
     has_sets: bool = False
@@ -151,6 +152,7 @@ class Translator:
         result = as_folded(
             function.name, lambda values: function.build(*function.bind(values, self.statement.evaluate)), operands
         )
+        check_depth(result.type)
         is_constant = all(value.is_constant for value in operands) and "random()" not in result.sql
         return replace(result, is_constant=is_constant)
 

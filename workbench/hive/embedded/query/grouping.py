@@ -4,9 +4,20 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.query.expressions import Grouping, Translator
-from workbench.hive.embedded.query.scope import Rows
-from workbench.hive.embedded.query.syntax.nodes import Constant, Expression, Group, Item, Star
+from workbench.hive.embedded.query.expressions import Grouping, Translator, calls
+from workbench.hive.embedded.query.problems import located, unsupported
+from workbench.hive.embedded.query.scope import Rows, Scope
+from workbench.hive.embedded.query.syntax.nodes import (
+    Constant,
+    Expression,
+    Group,
+    Item,
+    Name,
+    Star,
+    Subquery,
+    spelling,
+    walk,
+)
 from workbench.hive.embedded.query.values import Value, null
 from workbench.hive.types import INT
 
@@ -18,6 +29,31 @@ def position(node: Expression, count: int, clause: str) -> int | None:
     if not 1 <= node.value.literal <= count:
         raise QueryError(f"Invalid position alias in {clause}: the select list has {count} items.")
     return node.value.literal - 1
+
+
+def check_subquery_filter(where: Expression, scope: Scope, outer: Grouping) -> None:
+    """Hive takes whatever is spelled like a key of the outer query for that key, and so filters by the wrong column."""
+    for part in walk([where]):
+        is_own = (isinstance(node, Name) and scope.find(node.table, node.name) for node in walk([part]))
+        if spelling(part) in outer.spellings and any(is_own):
+            with located(part.start):
+                raise unsupported(
+                    "a subquery whose WHERE repeats a key of the GROUP BY around it, which Hive would misread. "
+                    "Give the subquery's table an alias of its own, and put that before the column"
+                )
+
+
+def check_subquery_subjects(parts: Sequence[Expression]) -> None:
+    """Hive overlooks the aggregate in `count(*) IN (SELECT ...)`. `parts` are all those of a grouped query."""
+    subjects = list(walk(part.subject for part in parts if isinstance(part, Subquery) and part.subject))
+    overlooked = {id(part): part for part in subjects if calls("aggregate", part)}
+    seen = {spelling(part) for part in parts if overlooked and calls("aggregate", part) and id(part) not in overlooked}
+    for call in overlooked.values():
+        if spelling(call) not in seen:
+            with located(call.start):
+                raise QueryError(
+                    "Not yet supported place for UDAF: to compare it with a subquery's rows, select it too."
+                )
 
 
 class GroupBy:
@@ -63,10 +99,13 @@ class GroupBy:
                 if isinstance(item := self._selected[index], Star):
                     raise QueryError("Invalid position alias in GROUP BY: it stands for *.")
                 node = item.expression
+        self.grouping.spellings.add(spelling(node))
         key = self._translator.signature(node)
         if key not in self.grouping.keys:
-            value, name = self._translator.value(node), statement.new_name()
-            self._computed_keys.append(f"{value} AS {name}")
-            self.grouping.key_sql[key] = name
+            value = self._translator.value(node)
+            is_column = isinstance(node, Name) and value.is_column
+            self.grouping.key_sql[key] = value.sql if is_column else statement.new_name()
+            if not is_column:
+                self._computed_keys.append(f"{value} AS {self.grouping.key_sql[key]}")
             self.grouping.keys[key] = Value(statement.new_name(), value.type)
         return key

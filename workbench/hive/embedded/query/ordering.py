@@ -58,4 +58,5 @@ class Ordering:
 
     def apply(self, rows: Rows) -> Rows:
         clauses = (f" ORDER BY {', '.join(self._keys)}" if self._keys else "") + self._limit
-        return Rows(f"(SELECT * FROM {rows.sql}{clauses})", rows.scope) if clauses else rows
+        select = f"SELECT * FROM {rows.sql}{clauses}"
+        return Rows(f"({select})", rows.scope, rows.select and select) if clauses else rows

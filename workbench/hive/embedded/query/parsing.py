@@ -58,17 +58,22 @@ _DATE = (
     rf"WHEN {_YEAR_ZERO} ELSE regexp_extract($0, '^{_BLANK}({_DAY})(?:\D|$)', 1) END AS DATE)"
 )
 _WHOLE = f"WHEN {_is(_DAY_AND_TIME)} THEN " + _timestamp("replace($0, 't', 'T')")
+# The usual spelling needs no pattern: DuckDB's reading stands if it prints as the text.
+_USUAL = (
+    "CASE WHEN strlen($0) = 19 THEN "
+    "invoke(lambda read: CASE WHEN CAST(read AS VARCHAR) = $0 THEN read END, TRY_CAST($0 AS TIMESTAMP)) END"
+)
 
-DATE_AND_TIME = f"CASE {_WHOLE} END"
+DATE_AND_TIME = f"coalesce({_USUAL}, CASE {_WHOLE} END)"
 """What `unix_timestamp` reads without a pattern."""
 
 TIMES = {
     DATE: _DATE,
     # A zone is dropped, a time alone is today's, and of anything else only the date counts.
-    TIMESTAMP: f"""CASE {_WHOLE}
+    TIMESTAMP: f"""coalesce({_USUAL}, CASE {_WHOLE}
         WHEN strlen($0) = 10 AND NOT contains($0, ':') THEN CAST({_DATE} AS TIMESTAMP)
         WHEN {_is(_ZONED + _ZONE)} THEN {_timestamp(_part(_ZONED + _ZONE))}
         WHEN {_is(_ZONED + "[A-Z][A-Z0-9+-]+")} THEN {refuse_at_run_time("timestamps with this time zone")}
         WHEN {_is(_ISO_TIME)} THEN CAST(make_timestamp(epoch_us(now())) AS DATE) + TRY_CAST(trim($0) AS TIME)
-        ELSE CAST({_DATE} AS TIMESTAMP) END""",
+        ELSE CAST({_DATE} AS TIMESTAMP) END)""",
 }

@@ -52,6 +52,8 @@ class Rows:
 
     sql: str
     scope: Scope
+    select: str = ""
+    """A `SELECT` of just the scope's fields, if one is at hand. DuckDB plans each layer column by column."""
 
     def with_columns(self, columns: Iterable[str], where: str = "") -> str:
         """A subquery of these rows with more columns, and perhaps fewer rows."""

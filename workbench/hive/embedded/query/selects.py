@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from workbench.errors import QueryError
 from workbench.hive.embedded.query.context import Transform
 from workbench.hive.embedded.query.expressions import Translator, calls
 from workbench.hive.embedded.query.functions.logic import CASTS, condition
-from workbench.hive.embedded.query.grouping import GroupBy
+from workbench.hive.embedded.query.grouping import GroupBy, check_subquery_filter, check_subquery_subjects
 from workbench.hive.embedded.query.ordering import Ordering
 from workbench.hive.embedded.query.problems import located
 from workbench.hive.embedded.query.pruning import enough_rows
@@ -28,17 +29,15 @@ from workbench.hive.embedded.query.syntax.nodes import (
     Select,
     Star,
     Table,
+    spelling,
     walk,
 )
 from workbench.hive.embedded.query.values import Value
-from workbench.hive.embedded.query.window_clauses import window_keys
+from workbench.hive.embedded.query.window_clauses import as_planned
 from workbench.hive.types import STRING, Column
 
 if TYPE_CHECKING:
     from workbench.hive.embedded.query.statement import Statement
-
-
-_WINDOW_NAMES = {"std": "stddev_pop", "stddev": "stddev_pop", "variance": "var_pop"}
 
 
 class Selection:
@@ -49,10 +48,14 @@ class Selection:
         self._source = source_rows(statement, node.source, node.where, enough_rows(node, query))
         per_row = Translator(statement, self._source.scope)
         self._where = _condition(node.where, replace(per_row, outer=outer))
+        if node.where and outer and outer.grouping:
+            check_subquery_filter(node.where, self._source.scope, outer.grouping)
         items = [item for item in node.items if isinstance(item, Item)]
         selected = list(walk(item.expression for item in items))
-        later = filter(None, [node.qualify, *(order.key for order in dict(query.sorts).get("ORDER BY", ()))])
-        is_grouped = node.group or node.having or any(calls("aggregate", part) for part in [*selected, *walk(later)])
+        self._order = [order.key for order in dict(query.sorts).get("ORDER BY", ())]
+        parts = [*selected, *walk(filter(None, [node.having, node.qualify, *self._order]))]
+        check_subquery_subjects(parts)
+        is_grouped = node.group or node.having or any(calls("aggregate", part) for part in parts)
         self._group_by = GroupBy(node.group, per_row, node.items) if is_grouped else None
         self._selected_windows = [part for part in selected if isinstance(part, Over)]
         self._windows: dict[str, str] = {}
@@ -134,15 +137,19 @@ class Selection:
     def _window_names(self) -> dict[int, str]:
         """Hive names `rank_window_0` what it selects bare from the last of the query's different windows."""
         windows = self._selected_windows
-        if not windows or self._node.distinct:
+        if not windows or self._node.distinct or not self._sorts_by_selected():
             return {}
-        keys = [window_keys(window, self._translator) for window in windows]
+        names, keys = zip(*(as_planned(window, self._translator) for window in windows), strict=True)
         last = list(dict.fromkeys(keys))[-1]
-        return {
-            id(window): f"{_WINDOW_NAMES.get(window.call.name, window.call.name)}_window_{index}"
-            for index, window in enumerate(windows)
-            if keys[index] == last
-        }
+        return {id(window): f"{names[at]}_window_{at}" for at, window in enumerate(windows) if keys[at] == last}
+
+    def _sorts_by_selected(self) -> bool:
+        items = [item for item in self._node.items if isinstance(item, Item)]
+        shown: set[Hashable] = {("", item.alias or _name(item.expression)) for item in items}
+        shown |= {spelling(item.expression) for item in items if isinstance(item.expression, Name) and not item.alias}
+        has_star = len(items) < len(self._node.items)
+        keys = (key for key in self._order if not isinstance(key, Constant))
+        return all(isinstance(key, Name) and (has_star or spelling(key) in shown) for key in keys)
 
     def _stored(self, fields: list[Field]) -> tuple[list[str], Scope]:
         """Select items for these fields, and the fields as the layer above sees them."""
@@ -151,6 +158,10 @@ class Selection:
 
     def _projected(self) -> Rows:
         selected, distinct = self._items(), self._node.distinct
+        is_plain = not (distinct or self._where or self._qualify or self._query.sorts)
+        if is_plain and [field.value for field in selected] == [field.value for field in self._source.scope.fields]:
+            rows = replace(self._source, scope=Scope(selected))
+            return Ordering(self._statement, self._query, rows.scope).apply(rows)
         columns, scope = self._stored(selected)
         stored = {before.value.sql: after.value for before, after in zip(selected, scope.fields, strict=True)}
 
@@ -164,7 +175,8 @@ class Selection:
             return stored[value.sql]
 
         ordering = Ordering(self._statement, self._query, scope, unselected)
-        return ordering.apply(Rows(self._select(columns, distinct), scope))
+        select = self._select(columns, distinct)
+        return ordering.apply(Rows(select, scope, select[1:-1] if len(columns) == len(selected) else ""))
 
     def _generated(self, item: Item) -> Rows:
         if self._node.group or self._node.distinct:

@@ -39,13 +39,13 @@ def source_rows(statement: Statement, node: Source | None, where: Expression | N
 
 def _sampled(statement: Statement, rows: Rows, sample: Sample) -> Rows:
     if not sample.keys:
-        return replace(rows, sql=f"(SELECT * FROM {rows.sql} LIMIT {sample.size})")
+        return Rows(f"(SELECT * FROM {rows.sql} LIMIT {sample.size})", rows.scope)
     bucket, buckets = sample.bucket, sample.size
     if not 1 <= bucket <= buckets:
         raise QueryError(f"TABLESAMPLE: there is no bucket {bucket} out of {buckets}.")
     keys = list(map(Translator(statement, rows.scope, allows_subqueries=False).value, sample.keys))
     code = "CAST(random() * 2147483647 AS INT)" if keys[0].sql == "random()" else bucket_hash(keys)
-    return replace(rows, sql=rows.with_columns([], where=f"({code} & 2147483647) % {buckets} = {bucket - 1}"))
+    return Rows(rows.with_columns([], where=f"({code} & 2147483647) % {buckets} = {bucket - 1}"), rows.scope)
 
 
 def renamed(rows: Rows, table: str, names: Sequence[str] = ()) -> Rows:
@@ -53,7 +53,7 @@ def renamed(rows: Rows, table: str, names: Sequence[str] = ()) -> Rows:
     if len(names) > len(fields):
         raise QueryError(f"{table} is given {len(names)} column names, but has {len(fields)} columns.")
     names = [*names, *(field.name for field in fields[len(names) :])]
-    return Rows(rows.sql, Scope(Field(table, name, field.value) for name, field in zip(names, fields, strict=True)))
+    return replace(rows, scope=Scope(Field(table, name, f.value) for name, f in zip(names, fields, strict=True)))
 
 
 def _side_by_side(left: Scope, right: Scope) -> Scope:

@@ -66,11 +66,14 @@ class Statement:
     def _selected(self, rows: Rows) -> CompiledQuery:
         fields = rows.scope.fields
         columns = ", ".join(f"{field.value} AS c{index}" for index, field in enumerate(fields))
-        return CompiledQuery(f"SELECT {columns} FROM {rows.sql}", [Column(f.name, f.value.type) for f in fields])
+        return CompiledQuery(
+            rows.select or f"SELECT {columns} FROM {rows.sql}", [Column(f.name, f.value.type) for f in fields]
+        )
 
     def adopt(self, query: CompiledQuery) -> Rows:
         fields = [Field("", name, Value(self.new_name(), column_type)) for name, column_type in query.columns]
-        return Rows(f"({query.sql}) {self.new_name()}({', '.join(field.value.sql for field in fields)})", Scope(fields))
+        sql = f"({query.sql}) {self.new_name()}({', '.join(field.value.sql for field in fields)})"
+        return Rows(sql, Scope(fields), query.sql if query.sql.startswith("SELECT") else "")
 
     def query(self, query: Query, outer: Translator | None = None, into: Sequence[HiveType] = ()) -> Rows:
         body = query.body

@@ -9,6 +9,7 @@ from decimal import Decimal
 from hashlib import blake2s
 from typing import Any
 
+from workbench.errors import LimitError
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.types import BOOLEAN, STRING, VOID, HiveType, decimal
 
@@ -17,6 +18,8 @@ REJECTED, REFUSED = "<hive rejects>", "<hive only>"
 
 _SLOT = re.compile(r"\$(\d+)")
 _CHEAP_TO_REPEAT = 32
+_DEEPEST_TYPE = 30
+"""Arrow stops at 64 levels, of which a map takes two."""
 _DUCKDB_NAMES = {
     "VOID": '"NULL"',
     "STRING": "VARCHAR",
@@ -39,6 +42,8 @@ class Value:
     """For text printed from a timestamp, that timestamp's SQL: date functions need not parse it back."""
     unrounded: Value | None = None
     """Hive shows `1.0 / 3` with six decimals, but goes on computing with these eleven."""
+    unwrapped: str = ""
+    """A sum of small integers as a BIGINT. Overflowing once, after the last term, gives the same bits."""
 
     def __str__(self) -> str:
         return self.sql
@@ -51,7 +56,15 @@ class Value:
 NULL = Value("NULL", VOID, is_constant=True)
 
 
+def check_depth(hive_type: HiveType, depth: int = 0) -> None:
+    if depth > _DEEPEST_TYPE:
+        raise LimitError(f"Arrays, maps and structs are nested more than {_DEEPEST_TYPE} levels deep.")
+    for child in hive_type.children:
+        check_depth(child, depth + 1)
+
+
 def duckdb_type(hive_type: HiveType) -> str:
+    check_depth(hive_type)
     inner = [duckdb_type(child) for child in hive_type.children]
     match hive_type.kind:
         case "DECIMAL":

@@ -10,13 +10,14 @@ from workbench.errors import QueryError
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.syntax.nodes import Over, SortKey, Window
 from workbench.hive.embedded.query.values import Value
-from workbench.hive.types import DATE
+from workbench.hive.types import DATE, VOID
 
 if TYPE_CHECKING:
     from workbench.hive.embedded.query.expressions import Translator
 
 
 _FRAMELESS = ("row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag", "lead")
+_PLANNED_NAMES = {"std": "stddev_pop", "stddev": "stddev_pop", "variance": "var_pop"}
 
 
 def window_clause(over: Over, translator: Translator) -> str:
@@ -26,6 +27,8 @@ def window_clause(over: Over, translator: Translator) -> str:
     sql = f"PARTITION BY {', '.join(f'({key})' for key in partition)}" if partition else ""
     if keys:
         sql += f" ORDER BY {', '.join(map(sorted_by, window.order, keys))}"
+    if over.call.name not in _FRAMELESS and any(key.type == VOID for key in keys):
+        raise unsupported(f"{over.call.name} over ORDER BY NULL")
     if not window.frame:
         return sql
     kind, start, end = window.frame
@@ -42,11 +45,20 @@ def window_clause(over: Over, translator: Translator) -> str:
     return f"{sql} {kind} BETWEEN {_spelled(start, unit)} AND {_spelled(end, unit)}"
 
 
-def window_keys(over: Over, translator: Translator) -> Hashable:
-    """Equal for windows that differ at most in their frames."""
+def as_planned(over: Over, translator: Translator) -> tuple[str, Hashable]:
+    """The function's name in Hive's plan, and something equal for windows that differ at most in their frames.
+
+    There the last value of a whole partition is the first in the opposite order.
+    """
     window = _inherited(over.window, dict(translator.named_windows))
-    order = ((translator.signature(key), descending, nulls) for key, descending, nulls in window.order)
-    return tuple(map(translator.signature, window.partition)), *order
+    is_whole = window.frame[1:] == (-math.inf, math.inf) if window.frame else not window.order
+    turned = is_whole and over.call.name == "last_value"
+    order = [
+        (translator.signature(key), descending != turned, (nulls == "FIRST" if nulls else descending) != turned)
+        for key, descending, nulls in window.order
+    ]
+    name = "first_value" if turned else _PLANNED_NAMES.get(over.call.name, over.call.name)
+    return name, (tuple(map(translator.signature, window.partition)), *order)
 
 
 def sorted_by(order: SortKey, value: Value) -> str:

@@ -30,7 +30,8 @@ def _count(fold: Fold, *values: Value) -> Value:
 def _sum(fold: Fold, value: Value) -> Value:
     source = value.type
     if source.is_integer:
-        return Value(wrap(fold("sum", value), BIGINT), BIGINT)
+        total = fold("sum", value)
+        return Value(wrap(total, BIGINT) if source == BIGINT else f"CAST({total} AS BIGINT)", BIGINT)
     if source.kind == "DECIMAL":
         result = decimal(min(source.precision + 10, MAX_PRECISION), source.scale)
         return Value(f"TRY_CAST({fold('sum', value)} AS {duckdb_type(result)})", result)

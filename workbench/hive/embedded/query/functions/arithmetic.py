@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import partial
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.query.casts import BITS, cast, wrap
+from workbench.hive.embedded.query.casts import BITS, INT64_DIGITS, cast, wrap
 from workbench.hive.embedded.query.coercion import as_decimal, common_type, fitted_decimal, wider_number
 from workbench.hive.embedded.query.functions.intervals import add_times
 from workbench.hive.embedded.query.functions.table import Section
@@ -23,7 +23,6 @@ from workbench.hive.types import BIGINT, DOUBLE, INT, MAX_PRECISION, TINYINT, VO
 
 section = Section("Arithmetic operators")
 
-_INT64_DIGITS = 18
 _BY_ZERO = reject_at_run_time("DIV by zero.")
 
 
@@ -64,7 +63,10 @@ def _compute(operator: str, left: Value, right: Value) -> Value:
             )
         return _compute_decimal(operator, left, right)
     if result.is_integer and result != BIGINT:
-        return Value(wrap(f"CAST({left} AS BIGINT) {operator} {right}", result), result)
+        if operator == "*":
+            return Value(wrap(f"CAST({left} AS BIGINT) * {right}", result), result)
+        total = f"{left.unwrapped or f'CAST({left} AS BIGINT)'} {operator} {right}"
+        return Value(wrap(total, result), result, unwrapped=total)
     if result == BIGINT and operator == "*":
         return Value(wrap(f"CAST({left} AS HUGEINT) * {right}", result), result)
     return Value(f"({left} {operator} {right})", result)
@@ -83,7 +85,7 @@ def _compute_decimal(operator: str, left: Value, right: Value) -> Value:
         precision = max(a.precision - a.scale, b.precision - b.scale) + scale + 1
     if scale > MAX_PRECISION:
         raise unsupported(f"a product with more than {MAX_PRECISION} decimals")
-    if precision > _INT64_DIGITS:  # DuckDB would keep to 64 bits, and overflow
+    if precision > INT64_DIGITS:  # DuckDB would keep to 64 bits, and overflow
         left = cast(left, decimal(MAX_PRECISION, a.scale))
     result = fitted_decimal(precision, scale)
     return Value(f"TRY_CAST({left} {operator} {right} AS {duckdb_type(result)})", result)
@@ -119,18 +121,30 @@ def divide_decimals(left: Value, right: Value) -> Value:
     scale = max(6, left.type.scale + right.type.precision + 1)
     result = fitted_decimal(left.type.precision - left.type.scale + right.type.scale + scale, scale)
     shift = result.scale - left.type.scale + right.type.scale
-    dividend = f"{_unscaled(left)} * {10 ** max(shift, 0)}::HUGEINT"
-    divisor = f"{_unscaled(right)} * {10 ** max(-shift, 0)}::HUGEINT"
-    rounded = "CASE WHEN $1 <> 0 THEN sign($0) * sign($1) * ((abs($0) + abs($1) // 2) // abs($1)) END"
-    quotient = fill(rounded, f"({dividend})", f"({divisor})")
+    operands = [(left.type, "$0", max(shift, 0)), (right.type, "$1", max(-shift, 0))]
+    quotients = [_quotient(*(unscale(*operand) for operand in operands)) for unscale in (_in_64_bits, _in_128_bits)]
+    quotient = fill(f"CASE WHEN $1 <> 0 THEN coalesce({', '.join(quotients)}) END", left, right)
     unit = constant(Decimal(1).scaleb(-result.scale), decimal(MAX_PRECISION, result.scale))
-    return Value(f"TRY_CAST(CAST({quotient} AS DECIMAL(38,0)) * {unit} AS {duckdb_type(result)})", result)
+    return Value(f"TRY_CAST({quotient} * {unit} AS {duckdb_type(result)})", result)
 
 
-def _unscaled(value: Value) -> str:
-    if not value.type.scale:
-        return f"CAST({value} AS HUGEINT)"
-    return f"CAST(replace(CAST({value} AS VARCHAR), '.', '') AS HUGEINT)"
+def _quotient(dividend: str, divisor: str) -> str:
+    rounded = "(dividend + sign(dividend) * (abs(divisor) // 2)) // divisor"
+    return f"CAST(invoke(lambda dividend, divisor: {rounded}, {dividend}, {divisor}) AS DECIMAL(38,0))"
+
+
+def _in_64_bits(exact: HiveType, sql: str, zeros: int) -> str:
+    """A DECIMAL's digits and then `zeros`, as a whole number; NULL if there are too many."""
+    room, scale = INT64_DIGITS - max(exact.scale + 1, zeros), exact.scale
+    if room <= scale:
+        return "NULL::BIGINT"
+    digits = f"TRY_CAST({sql} AS DECIMAL({room},{scale})) * {10**scale}::DECIMAL({scale + 1},0)"
+    return f"CAST({digits} AS BIGINT) * {10**zeros}"
+
+
+def _in_128_bits(exact: HiveType, sql: str, zeros: int) -> str:
+    digits = f"replace(CAST({sql} AS VARCHAR), '.', '')" if exact.scale else sql
+    return f"CAST({digits} AS HUGEINT) * {10**zeros}::HUGEINT"
 
 
 def _remainder(is_positive: bool, left: Value, right: Value) -> Value:

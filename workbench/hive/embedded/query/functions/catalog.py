@@ -6,6 +6,7 @@ from workbench.hive.embedded.query.functions import (
     arithmetic,
     dates,
     encodings,
+    formats,
     generators,
     intervals,
     json_text,
@@ -14,6 +15,7 @@ from workbench.hive.embedded.query.functions import (
     numbers,
     patterns,
     strings,
+    urls,
     windows,
 )
 from workbench.hive.embedded.query.functions.table import Function
@@ -26,11 +28,13 @@ SECTIONS = [
     numbers.section,
     strings.section,
     patterns.section,
+    formats.section,
     encodings.section,
     dates.section,
     intervals.section,
     nested.section,
     json_text.section,
+    urls.section,
     aggregates.section,
     windows.section,
     generators.section,
@@ -42,11 +46,11 @@ CLUSTER_ONLY = frozenset(
     buildversion cast_format context_ngrams create_union current_authorizer current_catalog current_groups
     current_schema current_user datetime_legacy_hybrid_calendar deserialize extract_union histogram_numeric
     in_bloom_filter in_file is_not_distinct_from java_method json_read likeall likeany logged_in_user
-    murmur_hash ngrams percentile_disc reflect reflect2 replicate_rows sentences sort_array_by surrogate_key
+    murmur_hash ngrams percentile_disc reflect reflect2 replicate_rows sentences surrogate_key
     to_epoch_milli tumbling_window version""".split()  # noqa: SIM905
 )
 """Hive's other functions, besides the families below."""
-CLUSTER_ONLY_FAMILIES = ("st_", "ds_", "xpath", "mask", "floor_", "udfto")
+CLUSTER_ONLY_FAMILIES = ("st_", "ds_", "xpath", "udfto")
 
 
 def look_up(name: str) -> Function:

@@ -26,7 +26,7 @@ _TRUNCATIONS = {"MM": "month", "MON": "month", "MONTH": "month", "Q": "quarter",
 _TRUNCATIONS |= dict.fromkeys(("YY", "YYYY", "YEAR"), "year")
 _zones = cache(available_timezones)
 _SHORT_ZONES = {"PST": "America/Los_Angeles", "CST": "America/Chicago", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo"}
-_SHORT_ZONES |= {"EST": "Etc/GMT+5", "MST": "Etc/GMT+7", "HST": "Etc/GMT+10"}
+_SHORT_ZONES |= {"CTT": "Asia/Shanghai", "EST": "GMT-5", "MST": "GMT-7", "HST": "GMT-10"}
 
 
 def _part(unit: str, read_as: HiveType, value: Value) -> Value:
@@ -146,14 +146,26 @@ def _trunc(value: Value, unit: Value | None = None) -> Value:
     return Value(f"strftime(date_trunc('{_TRUNCATIONS[unit.literal]}', {cast(value, DATE)}), '%Y-%m-%d')", STRING)
 
 
-def _shift(template: str, value: Value, zone: Value) -> Value:
+def _floor(unit: str, value: Value) -> Value:
+    if value.type != TIMESTAMP:
+        raise unsupported(f"FLOOR of {value.type} to a {unit}; CAST it to TIMESTAMP")
+    return Value(f"CAST(date_trunc('{unit}', {value}) AS TIMESTAMP)", TIMESTAMP)
+
+
+for _name in ("year", "quarter", "month", "week", "day", "hour", "minute", "second"):
+    section.function(f"floor_{_name}", "any")(partial(_floor, _name))
+
+
+def _shift(template: str, sign: int, value: Value, zone: Value) -> Value:
     if value.type.is_integer:
         value = Value(f"make_timestamp_ms({cast(value, BIGINT)})", TIMESTAMP)
     elif not (value.type.is_text or value.type.is_temporal):
         raise unsupported(f"moving {value.type} between time zones")
     name = _SHORT_ZONES.get(zone.literal, zone.literal)
-    if offset := re.fullmatch(r"GMT([+-])(0?\d|1[0-2])(?::?00)?", name):
-        name = f"Etc/GMT{'-' if offset[1] == '+' else '+'}{int(offset[2])}"
+    if offset := re.fullmatch(r"GMT([+-])(0?\d|1[0-4])(?::([0-5]\d))?|GMT([+-])(0\d|1[0-4])([0-5]\d)", name):
+        direction, hours, minutes, *_ = [*filter(None, offset.groups()), "0"]
+        distance = sign * (int(direction + hours) * 60 + int(direction + minutes))
+        return Value(f"({cast(value, TIMESTAMP)} + to_minutes({distance}))", TIMESTAMP)
     if name not in _zones():
         raise unsupported(f"the time zone {zone.literal!r}; use a name such as 'Europe/Paris'")
     return Value(fill(template, cast(value, TIMESTAMP), constant(name)), TIMESTAMP)
@@ -164,7 +176,9 @@ _TO_UTC = "timezone('UTC', timezone($1, {}))"
 # Of an hour that the clocks show twice, Java takes the first and DuckDB the second.
 _BY_EARLIER_OFFSET = f"({_TO_UTC.format('$0 - INTERVAL 1 DAY')} + INTERVAL 1 DAY)"
 
-section.function("from_utc_timestamp", "primitive text!")(partial(_shift, _FROM_UTC.format("$0")))
+section.function("from_utc_timestamp", "primitive text!")(partial(_shift, _FROM_UTC.format("$0"), 1))
 section.function("to_utc_timestamp", "primitive text!")(
-    partial(_shift, f"if({_FROM_UTC.format(_BY_EARLIER_OFFSET)} = $0, {_BY_EARLIER_OFFSET}, {_TO_UTC.format('$0')})")
+    partial(
+        _shift, f"if({_FROM_UTC.format(_BY_EARLIER_OFFSET)} = $0, {_BY_EARLIER_OFFSET}, {_TO_UTC.format('$0')})", -1
+    )
 )

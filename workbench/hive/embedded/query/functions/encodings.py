@@ -1,11 +1,9 @@
-"""Hashes, encodings and `printf`."""
+"""Hashes and encodings."""
 
 import hashlib
-import re
 import struct
 import zlib
 from collections.abc import Callable, Sequence
-from decimal import ROUND_HALF_UP, Decimal, localcontext
 from functools import partial, reduce
 from operator import xor
 
@@ -14,15 +12,14 @@ from workbench.hive.embedded.query.casts import BITS, cast, wrap
 from workbench.hive.embedded.query.functions.table import Section
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.runtime import in_python
-from workbench.hive.embedded.query.values import Value, fill, quote, refuse_at_run_time
+from workbench.hive.embedded.query.values import Value, fill, refuse_at_run_time
 from workbench.hive.types import BIGINT, BINARY, BOOLEAN, DATE, DOUBLE, INT, STRING, VOID
 
-section = Section("Hashes, encodings and formats")
+section = Section("Hashes and encodings")
 
 _CHARSETS = {"UTF-8", "US-ASCII", "ISO-8859-1", "UTF-16BE", "UTF-16LE"}
 _SIGNED = refuse_at_run_time("unhex of a negative number")
 _MURMUR_SEED = 104729
-_SPECIFIER = re.compile(r"%([-0,+]*)(\d{0,3})(?:\.(\d\d?))?(.?)", re.DOTALL)
 
 
 def _digest(digest: Callable[[Value], Value], value: Value) -> Value:
@@ -55,9 +52,13 @@ def _hex(value: Value) -> Value:
 
 
 @section.function("sha2", "bytes int!")
+def _sha2(data: Value, bits: Value) -> Value:
+    return Value(f"sha256({data})", STRING) if bits.literal in (0, 256) else _sha(data, bits)
+
+
 @in_python(STRING, BINARY, INT)
-def _sha2(data: bytes, bits: int) -> str | None:
-    return hashlib.new(f"sha{bits or 256}", data).hexdigest() if bits in (0, 1, 224, 256, 384, 512) else None
+def _sha(data: bytes, bits: int) -> str | None:
+    return hashlib.new(f"sha{bits}", data).hexdigest() if bits in (1, 224, 384, 512) else None
 
 
 def _charset(name: str) -> str:
@@ -155,45 +156,3 @@ def _murmur3(data: bytes) -> int:
     for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
         code = (code ^ code >> shift) * factor % 2**32
     return (code ^ 2**31) - 2**31
-
-
-@section.function("printf", "string! primitive*")
-def _printf(layout: Value, *values: Value) -> Value:
-    """Java's `%s`, `%d` and `%f`, with widths and flags."""
-    remaining, pieces, end = list(values), [], 0
-    for specifier in _SPECIFIER.finditer(layout.literal):
-        pieces.append(quote(layout.literal[end : specifier.start()]))
-        end = specifier.end()
-        if specifier[0] in ("%%", "%n"):
-            pieces.append(quote("%" if specifier[0] == "%%" else "\n"))
-        elif not remaining:
-            raise QueryError(f"printf has no argument for {specifier[0]}.")
-        else:
-            pieces.append(_printed(specifier, remaining.pop(0)))
-    return Value(f"({' || '.join([*pieces, quote(layout.literal[end:])])})", STRING)
-
-
-def _printed(specifier: re.Match[str], value: Value) -> str:
-    flags, width, precision, letter = specifier.groups()
-    fits = {
-        "d": value.type.is_integer and not precision,
-        "f": value.type.is_floating or value.type.kind == "DECIMAL",
-        "s": flags in ("", "-") and value.type.kind not in ("DECIMAL", "BINARY", "CHAR"),
-    }
-    if not fits.get(letter) or {"0", "-"} <= set(flags) or ({"0", "-"} & set(flags) and not width):
-        raise unsupported(f"printf with {specifier[0]} for {value.type}")
-    text = cast(cast(value, DOUBLE) if letter == "f" and value.type.is_floating else value, STRING).sql
-    text = f"lower({text})" if value.type == BOOLEAN else text
-    return _formatted_field(f"coalesce({text}, 'null')", *map(quote, (flags, width, precision or "", letter))).sql
-
-
-@in_python(STRING, STRING, STRING, STRING, STRING, STRING)
-def _formatted_field(text: str, flags: str, width: str, precision: str, letter: str) -> str:
-    if letter == "s" or text == "null":
-        text = text[: int(precision)] if precision else text
-    elif Decimal(text).is_finite():
-        with localcontext(rounding=ROUND_HALF_UP):
-            places = (precision or 6) if letter == "f" else 0
-            text = format(Decimal(text), f"{'+' * ('+' in flags)}{',' * (',' in flags)}.{places}f")
-        text = text.zfill(int(width)) if "0" in flags else text
-    return text.ljust(int(width)) if "-" in flags else text.rjust(int(width or 0))

@@ -3,8 +3,8 @@
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.functions.json_text import member
 from workbench.hive.embedded.query.functions.nested import array, field, map_keys, map_values
-from workbench.hive.embedded.query.functions.strings import parse_url
 from workbench.hive.embedded.query.functions.table import Section
+from workbench.hive.embedded.query.functions.urls import parse_url
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import Value, constant
 from workbench.hive.types import INT, VOID, array_of

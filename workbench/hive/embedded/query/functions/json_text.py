@@ -13,21 +13,27 @@ from workbench.hive.types import STRING
 
 section = Section("JSON")
 
-_PLAIN_PATH = re.compile(r"\$(\.[A-Za-z_]\w*(\[\d{1,9}\])?)+", re.ASCII)
+_PLAIN_PATH = re.compile(r"\$(?=.)(\[\d{1,9}\])?(\.[A-Za-z_]\w*(\[\d{1,9}\])?)*", re.ASCII)
 _STEP = re.compile(r"([\w:\- ]*)((?:\[(?:\d+|\*)\])*)", re.ASCII)
-# What DuckDB's reader takes, or keeps, and Jackson does not: a last comma, NaN or infinity.
-_LENIENT = r"(?i),\s*[\]}]|[:,\[]\s*-?(nan|inf)"
+# What DuckDB's reader takes and Jackson does not: a last comma, NaN or infinity. Also a name spelled with escapes.
+_LENIENT = r"(?i:,\s*[\]}]|[:,\[]\s*-?(?:nan|inf))|\\u00(?:3\d|[4-7])"
+_PRINTED_OTHERWISE = r"^(?:[\[{]|-?(?:[\d.]+[eE][+-]?\d+$|\d{8,}\.|0\.000))"
 
 
 def _simple_or(slow: Value, text: Value, path: str) -> Value:
-    """DuckDB finds strings, integers and booleans; the rest is for Python, which prints it as Java does."""
-    is_simple = f"json_type($0, {quote(path)}) IN ('VARCHAR', 'UBIGINT', 'BIGINT', 'BOOLEAN')"
-    is_strict = f"json_valid($0) AND NOT regexp_matches($0, '{_LENIENT}')"
-    keys = (quote(f'"{key}"') for key in re.findall(r"\.(\w+)", path))
+    """DuckDB finds strings, booleans and everyday numbers; the rest is for Python, which prints it as Java does."""
+    names = [f'"{name}"' for name in re.findall(r"\.(\w+)", path)]
     # Of two members with one name, Jackson keeps the last and DuckDB the first.
-    has_no_repeats = " AND ".join(f"len(string_split($0, {key})) <= 2" for key in keys)
-    usable = f"CASE WHEN {is_strict} AND {has_no_repeats} THEN {is_simple} END"
-    return Value(fill(f"CASE WHEN {usable} THEN json_extract_string($0, {quote(path)}) ELSE {slow} END", text), STRING)
+    doubtful = "|".join([_LENIENT, *(f"{name}(?s:.*){name}" for name in names)])
+    found = f"CASE WHEN json_valid($0) AND NOT regexp_matches($0, '{doubtful}') THEN $0 ->> {quote(path)} END"
+    is_null = f"CASE WHEN found IS NULL AND json_valid($0) THEN json_type($0, {quote(path)}) = 'NULL' END"
+    sql = (
+        f"invoke(lambda found: CASE WHEN NOT regexp_matches(found, '{_PRINTED_OTHERWISE}') THEN found "
+        f"WHEN {is_null} AND NOT regexp_matches($0, '{doubtful}') THEN NULL ELSE {slow} END, {found})"
+    )
+    if names:
+        sql = rf"CASE WHEN contains($0, '{names[-1]}') OR contains($0, '\') THEN {sql} END"
+    return Value(fill(sql, text), STRING)
 
 
 @section.function("get_json_object", "printable printable")

@@ -7,7 +7,7 @@ from workbench.hive.embedded.query.casts import cast, each_part
 from workbench.hive.embedded.query.functions.logic import unify
 from workbench.hive.embedded.query.functions.table import Section
 from workbench.hive.embedded.query.problems import unsupported
-from workbench.hive.embedded.query.values import Value, field_name, fill
+from workbench.hive.embedded.query.values import Value, constant, field_name, fill
 from workbench.hive.types import BIGINT, BOOLEAN, INT, STRING, VOID, array_of, map_of, struct_of
 
 section = Section("Arrays, maps and structs")
@@ -120,6 +120,20 @@ def _sort_array(items: Value) -> Value:
         return Value(f"list_sort({items}, 'ASC', 'NULLS FIRST')", items.type)
     keyed = f"list_transform({items}, lambda item: {{key: {nulls_smallest(Value('item', element))}, item: item}})"
     return Value(f"list_transform(list_sort({keyed}), lambda pair: pair.item)", items.type)
+
+
+@section.function("sort_array_by", "array string! string!*")
+def _sort_array_by(records: Value, *words: Value) -> Value:
+    """Ties keep their order, in either direction."""
+    names = [word.literal.lower() for word in words]
+    direction = names.pop() if names[1:] and names[-1] in ("asc", "desc") else "asc"
+    item = Value("item", records.type.children[0])
+    keys = ", ".join(nulls_smallest(field(item, constant(name))) for name in names)
+    place = "place" if direction == "asc" else "-place"
+    keyed = f"list_transform($0, lambda item, place: {{key: row({keys}, {place}), item: item}})"
+    return Value(
+        fill(f"list_transform(list_sort({keyed}, '{direction}'), lambda pair: pair.item)", records), records.type
+    )
 
 
 def _computed(*arrays: Value) -> None:

@@ -3,17 +3,16 @@
 import math
 import re
 import string
-from decimal import ROUND_DOWN, ROUND_HALF_EVEN, Context, Decimal
+from decimal import ROUND_DOWN, Context, Decimal
 from functools import partial
 
-from workbench.errors import QueryError
 from workbench.hive.embedded.query.casts import cast, wrap
 from workbench.hive.embedded.query.functions.arithmetic import as_number
 from workbench.hive.embedded.query.functions.table import Section
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.runtime import in_python
 from workbench.hive.embedded.query.values import Value, constant, duckdb_type, fill, reject_at_run_time
-from workbench.hive.types import BIGINT, BOOLEAN, DOUBLE, FLOAT, INT, MAX_PRECISION, STRING, decimal
+from workbench.hive.types import BIGINT, DOUBLE, FLOAT, INT, MAX_PRECISION, STRING, decimal
 
 section = Section("Mathematics")
 
@@ -88,6 +87,8 @@ def _round(half_even: bool, value: Value, digits: Value | None = None) -> Value:
     scale = max(places, 0)
     whole = source.precision - source.scale + (places < source.scale)
     result = decimal(min(max(whole + scale, 1), MAX_PRECISION), scale)
+    if places >= 0 and not half_even:
+        return cast(value, result)
     rounded = _round_exact(cast(value, decimal(MAX_PRECISION, source.scale)), places, half_even)
     return Value(f"TRY_CAST({rounded} AS {duckdb_type(result)})", result)
 
@@ -166,37 +167,3 @@ def _conv(text: str, from_base: int, to_base: int) -> str | None:
         number, digit = divmod(number, abs(to_base))
         spelled = alphabet[digit] + spelled
     return "-" * is_negative + spelled
-
-
-@section.function("format_number", "number primitive!")
-def _format_number(value: Value, layout: Value) -> Value:
-    if value.type.is_text or value.type.kind in ("TINYINT", "SMALLINT") or layout.type not in (INT, STRING):
-        raise QueryError("Argument type mismatch: format_number takes an INT or wider number, and an INT or a pattern.")
-    if layout.type == INT:
-        if layout.literal < 0:
-            raise QueryError("Argument 2 of format_number must be >= 0.")
-        layout = constant("#,##0." + "0" * min(layout.literal, 340) if layout.literal else "#,##0")
-    if not re.fullmatch(r"(#+,)*#*0*(\.(?=.)0*#*)?", str(layout.literal)) or re.search(
-        ",(?![#0]{3}(?![#0]))", layout.literal
-    ):
-        raise unsupported(f"the number format {layout.literal!r}")
-    is_double = constant(value.type.is_floating, BOOLEAN)
-    return _formatted(cast(cast(value, DOUBLE) if is_double.literal else value, STRING), is_double, layout)
-
-
-@in_python(STRING, STRING, BOOLEAN, STRING)
-def _formatted(digits: str, is_double: bool, layout: str) -> str:
-    number = Decimal(digits)
-    if not number.is_finite():
-        raise unsupported("format_number of NaN or infinity")
-    whole_layout, _, fraction_layout = layout.partition(".")
-    unit = Decimal(1).scaleb(-len(fraction_layout))
-    if is_double and number.quantize(unit, context=_ALL_DIGITS) != number:
-        number = Decimal(float(number))  # what prints as a tie seldom is one
-    rounded = number.quantize(unit, ROUND_HALF_EVEN, _ALL_DIGITS)
-    whole, _, fraction = f"{rounded.copy_abs():f}".partition(".")
-    fraction = fraction.rstrip("0").ljust(fraction_layout.count("0"), "0")
-    whole = whole.lstrip("0").rjust(whole_layout.count("0") or "0" not in fraction_layout, "0")
-    if "," in whole_layout:
-        whole = re.sub(r"(?<=\d)(?=(\d{3})+$)", ",", whole)
-    return "-" * number.is_signed() + whole + (f".{fraction}" if fraction else "")

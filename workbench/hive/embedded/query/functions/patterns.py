@@ -61,10 +61,16 @@ def _regexp_extract(text: Value, pattern: Value, group: Value | None = None) -> 
     group = group or constant(1, INT)
 
     def fast(translated: Pattern) -> str | None:
+        spelled = translated.re2 or ""
+        if group.literal not in range(min(translated.python.groups, _RE2_GROUPS) + 1):
+            return None
+        if group.literal and re.search(r"\)[*+{]", spelled):  # RE2 may keep another turn of a repeated group
+            return None
+        found = f"regexp_extract($0, $1, {group})"
+        if not (group.literal and re.search(r"\||\)\?", spelled)):
+            return found
         # RE2 gives '' for a group that took no part, where Java gives NULL.
-        may_be_skipped = group.literal and re.search(r"\||\)[?*{]", translated.re2 or "")
-        is_simple = group.literal in range(min(translated.python.groups, _RE2_GROUPS) + 1) and not may_be_skipped
-        return f"regexp_extract($0, $1, {group})" if is_simple else None
+        return f"coalesce(nullif({found}, ''), if(NOT regexp_matches($0, $1), '', {_extract('$0', pattern, group)}))"
 
     return _fastest(_extract, fast, text, pattern, group)
 
@@ -137,11 +143,16 @@ def _pieces(text: str, pattern: str) -> list[str]:
 
 @section.function("str_to_map", "string string? string?")
 def _str_to_map(text: Value, between_pairs: Value | None = None, within_pair: Value | None = None) -> Value:
-    entries = _entries(text, between_pairs or constant(","), within_pair or constant(":"))
-    return Value(
-        f"coalesce(map_from_entries(list_transform({entries}, lambda pair: row(pair[1], pair[2]))), MAP {{}})",
-        map_of(STRING, STRING),
-    )
+    marks = [between_pairs or constant(","), within_pair or constant(":")]
+    entries = f"list_transform({_entries('$0', '$1', '$2')}, lambda pair: row(pair[1], pair[2]))"
+    sql = f"coalesce(map_from_entries({entries}), MAP {{}})"
+    if all(plain := [translate(mark.literal or "").plain or "" for mark in marks]):
+        outer, inner = map(quote, plain)
+        keys = f"list_transform(pairs, lambda pair: split_part(pair, {inner}, 1))"
+        items = f"list_transform(pairs, lambda pair: substr(pair, nullif(strpos(pair, {inner}), 0) + length({inner})))"
+        quick = f"CASE WHEN pairs[-1] <> '' AND list_unique(keys) = len(keys) THEN map(keys, {items}) ELSE {sql} END"
+        sql = f"invoke(lambda pairs: invoke(lambda keys: {quick}, {keys}), string_split($0, {outer}))"
+    return Value(fill(sql, text, *marks), map_of(STRING, STRING))
 
 
 @in_python(array_of(array_of(STRING)), STRING, STRING, STRING)

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from urllib.parse import urlsplit
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.casts import cast
@@ -19,6 +18,8 @@ section = Section("Strings")
 
 _LONGEST = {"CHAR": 255, "VARCHAR": 65535}
 _IS_ASCII = "strlen($0) = length($0)"
+_SIMPLE_CASES = "[ -\xde\xe0-\u012f\u0131-\u0148\u014a-\u017f\u0400-\u04ff\u2000-\u20ff\u3000-\u9fff]*"
+"""Most Latin, Cyrillic and East Asian text. Elsewhere a letter may become two, or depend on its neighbours."""
 _SOUNDS = str.maketrans("ABCDEFGIJKLMNOPQRSTUVXYZ", "012301202245501262301202", "HW")
 
 section.sql("space", "int", STRING, "repeat(' ', $0)")
@@ -130,8 +131,9 @@ def _locate(needle: Value, text: Value, start: Value | None = None) -> Value:
     return Value(fill(template, needle, text, cast(start, INT) if start else "1"), INT)
 
 
-def _change_case(function: str, beyond_ascii: Callable[..., Value], value: Value) -> Value:
-    sql = fill(f"CASE WHEN {_IS_ASCII} THEN {function}($0) ELSE {beyond_ascii('$0')} END", cast(value, STRING))
+def _change_case(function: str, in_full: Callable[..., Value], value: Value) -> Value:
+    is_simple = f"if({_IS_ASCII}, TRUE, regexp_full_match($0, '{_SIMPLE_CASES}'))"
+    sql = fill(f"CASE WHEN {is_simple} THEN {function}($0) ELSE {in_full('$0')} END", cast(value, STRING))
     return cast(Value(sql, STRING), value.type if value.type.is_text else STRING)
 
 
@@ -196,8 +198,15 @@ for _name in ("lpad", "rpad"):
 
 
 @section.function("substring_index", "string string int")
+def _substring_index(text: Value, delimiter: Value, count: Value) -> Value:
+    if len(delimiter.literal or "") != 1 or not count.literal:
+        return _up_to_delimiter(text, delimiter, count)
+    kept = f"1:{count}" if count.literal > 0 else f"{count}:"
+    return Value(f"list_aggregate(string_split({text}, {delimiter})[{kept}], 'string_agg', {delimiter})", STRING)
+
+
 @in_python(STRING, STRING, STRING, INT)
-def _substring_index(text: str, delimiter: str, count: int) -> str:
+def _up_to_delimiter(text: str, delimiter: str, count: int) -> str:
     if not delimiter or not count:
         return ""
     if count > 0:
@@ -248,37 +257,3 @@ def _field(value: Value, *choices: Value) -> Value:
         raise unsupported("field with arguments of different types")
     branches = " ".join(f"WHEN $0 = ${index + 1} THEN {index + 1}" for index in range(len(choices)))
     return Value(fill(f"CASE {branches} ELSE 0 END", value, *choices), INT)
-
-
-@section.function("parse_url", "printable printable printable?")
-def parse_url(url: Value, part: Value, key: Value | None = None) -> Value:
-    return _query_parameter(_url_part(url, constant("QUERY")), part, key) if key else _url_part(url, part)
-
-
-@in_python(STRING, STRING, STRING)
-def _url_part(url: str, part: str) -> str | None:
-    if not re.match(r"\s*[a-zA-Z][\w+.-]*:", url):
-        return None
-    if not re.fullmatch(r"(?i)(https?|ftp)://([^/?#@\s]*@)?[\w.-]*(:\d+)?([/?#][^\x00-\x1f]*)?(?<! )", url):
-        raise unsupported(f"parse_url on {url[:60]!r}")
-    parts = urlsplit(url)
-    user, at, address = parts.netloc.rpartition("@")
-    query = parts.query if "?" in url.partition("#")[0] else None
-    return {
-        "PROTOCOL": parts.scheme,
-        "AUTHORITY": parts.netloc,
-        "USERINFO": user if at else None,
-        "HOST": address.partition(":")[0],
-        "PATH": parts.path,
-        "QUERY": query,
-        "FILE": parts.path if query is None else f"{parts.path}?{query}",
-        "REF": parts.fragment if "#" in url else None,
-    }.get(part)
-
-
-@in_python(STRING, STRING, STRING, STRING)
-def _query_parameter(query: str, part: str, key: str) -> str | None:
-    if not re.fullmatch(r"[\w.-]*", key):
-        raise unsupported(f"parse_url with the key {key!r}")
-    found = re.search(f"(?:&|^){key}=([^&]*)", query)
-    return found[1] if found and part == "QUERY" else None

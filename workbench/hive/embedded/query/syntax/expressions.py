@@ -115,10 +115,9 @@ class ExpressionParser(Reader):
         start, word = self.start, self.word()
         if self.sees_string():
             return self._interval_unit(Constant(start, constant(self.string())))
-        if spelling := NUMBER.fullmatch(word):
-            self.next()
+        if NUMBER.fullmatch(word):
             with located(start):
-                return self._interval_unit(Constant(start, number(spelling)))
+                return self._interval_unit(Constant(start, number(self.next())))
         if self.take(*_LITERALS):
             return Constant(start, _LITERALS[word])
         if word == "(":
@@ -208,8 +207,8 @@ class ExpressionParser(Reader):
             return Call(start, name, [], "*")
         modifier = self.take("DISTINCT", "ALL").replace("ALL", "")
         arguments = [] if self.word() == ")" else self.separated(self.expression)
-        if name == "floor" and self.word() == "TO":
-            self.refuse("FLOOR of a timestamp; there is trunc")
+        if name == "floor" and self.take("TO"):
+            name += f"_{self.expect(*_UNITS, 'QUARTER', 'WEEK').lower()}"
         if name == "trim" and len(arguments) == 1 and self.take("FROM"):
             arguments.insert(0, self.expression())
         return Call(start, name, arguments, modifier)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from workbench.hive.embedded.query.values import Value
@@ -175,6 +175,15 @@ class Query(NamedTuple):
     """`ORDER BY` and its kin, each with its keys."""
     limit: int | None = None
     offset: int = 0
+
+
+def spelling(node: Expression) -> Hashable:
+    """Equal for expressions that are written alike."""
+    if isinstance(node, Call):
+        return node.name, node.modifier, *[spelling(argument) for argument in node.arguments]
+    if isinstance(node, Name):
+        return node.table, node.name
+    return node.value.sql if isinstance(node, Constant) else id(node)
 
 
 def walk(roots: Iterable[Expression]) -> Iterator[Expression]:

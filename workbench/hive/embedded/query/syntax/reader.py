@@ -17,7 +17,7 @@ BRACKETS = {"(": 1, "[": 1, ")": -1, "]": -1}
 
 _TOKEN = re.compile(
     rf"""(?P<skipped>{COMMENT})|{HINT}|{STRING}|{QUOTED_NAME}|(?P<unclosed>['"`]|/\*)
-    |(?:\d+\.\d*|\d+(?=E[+-]\d))(?:E[+-]?\d+)?\w*|\w+|<=>|[<>=!]=|<>|\|\||\S""",
+    |(?:\d+\.\d*|\d+(?=E[+-]\d))(?:E[+-]?\d+)?(?:B?D)?|\w+|<=>|[<>=!]=|<>|\|\||\S""",
     re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
 _PHRASES = {(word, "BY") for word in ("CLUSTER", "DISTRIBUTE", "GROUP", "ORDER", "PARTITION", "SORT")}

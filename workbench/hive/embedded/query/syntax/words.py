@@ -26,16 +26,18 @@ NUMBER = re.compile(r"(\d+\.?\d*)(E[+-]?\d+)?(L|S|Y|D|BD)?", re.IGNORECASE | re.
 _SUFFIXES = {"Y": TINYINT, "S": SMALLINT, "L": BIGINT}
 
 
-def number(spelling: re.Match[str]) -> Value:
-    digits, exponent, suffix = spelling[1], spelling[2] or "", (spelling[3] or "").upper()
-    if suffix == "D" or (exponent and not suffix):
+def number(spelling: str) -> Value:
+    digits, exponent, suffix = NUMBER.findall(spelling)[0]
+    if suffix in ("D", "d") or (exponent and not suffix):
         return constant(float(digits + exponent), DOUBLE)
+    if suffix != suffix.upper():
+        raise QueryError(f"Invalid numerical constant {spelling}: write {spelling.upper()}.")
     exact = Decimal(digits + exponent)
     if suffix != "BD" and digits.isdecimal() and not exponent:
         for integer in [_SUFFIXES[suffix]] if suffix else [INT, BIGINT]:
             if exact < 1 << (BITS[integer.kind] - 1):
                 return constant(int(exact), integer)
     if suffix in _SUFFIXES or abs(exact.adjusted()) > 400:
-        raise QueryError(f"Invalid numerical constant {spelling[0]}")
+        raise QueryError(f"Invalid numerical constant {spelling}")
     value = decimal_constant(exact)
     return value if value.type.precision <= MAX_PRECISION else constant(float(exact), DOUBLE)
