@@ -78,6 +78,20 @@ def test_a_foreign_web_page_can_neither_read_files_nor_start_programs(layout):
     assert requests.post(submit).status_code == 403
 
 
+@pytest.mark.parametrize("daemon", ["namenode", "datanode-1", "resourcemanager", "nodemanager-1", "historyserver"])
+def test_a_browser_is_served_only_under_this_machines_names(cluster, layout, root, daemon):
+    cluster.fs.write_bytes(f"{root}/private", b"text")
+    read = f"/webhdfs/v1{root}/private?op=OPEN&namenoderpcaddress={layout.address('namenode')}"
+
+    def statuses(host):
+        headers = {"Host": f"{host}:{layout.port(f'{daemon}-web')}", "Accept-Language": "en"}
+        paths = ["/conf", read] if daemon in ("namenode", "datanode-1") else ["/conf", "/jmx"]
+        return {requests.get(layout.url(daemon) + path, headers=headers).status_code for path in paths}
+
+    assert statuses("localhost") == statuses("127.0.0.1") == {200}
+    assert statuses("pages.invalid") == statuses("127.0.0.1.pages.invalid") == {403}
+
+
 def test_the_json_serde_of_the_tutorials_is_there(cluster, root):
     cluster.fs.write_bytes(f"{root}/films.json", b'{"title": "Heat"}\n')
     serde = "ROW FORMAT SERDE 'org.apache.hive.hcatalog.data.JsonSerDe'"

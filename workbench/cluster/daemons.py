@@ -48,6 +48,8 @@ class Launcher:
         }
         if ROLES[role].per_node:
             properties["workbench.port"] = self.layout.port(f"{daemon}-web")
+        if role == "resourcemanager":
+            properties["workbench.login"] = site.RESOURCE_MANAGER_LOGIN
         if self.layout.distributed:
             properties["workbench.host"] = socket.gethostbyname(socket.gethostname())
         if role == "hiveserver":

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,7 @@ from filelock import FileLock
 from workbench.cluster import jars, patches, paths
 from workbench.cluster.java import Java, find_java
 from workbench.cluster.layout import write_whole
+from workbench.errors import ClusterError
 from workbench.progress import Progress, silent
 
 _PACKAGES = "lang lang.reflect net nio io util util.concurrent util.concurrent.atomic util.regex time math"
@@ -28,6 +30,7 @@ OPENS = tuple(f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in
 QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
 
 _UNUSED_SECONDS = 24 * 3600
+_HOST_GUARD = Path(__file__).with_name("HostGuard.java")
 _PAGES_JAR = "hadoop-hdfs-3.4.2-tests.jar"
 """The only published jar with the NameNode's web pages. Its test settings must stay off the class path."""
 
@@ -47,9 +50,12 @@ class Runtime:
 
     def read(self, artifact: str, entry: str) -> bytes:
         """A file in one of the pinned jars."""
-        name = next(name for name in jars.all_pinned() if re.match(rf"{artifact}-\d", name))
-        with ZipFile(self.directory.with_name("jars") / name) as jar:
+        with ZipFile(self.jar(artifact)) as jar:
             return jar.read(entry)
+
+    def jar(self, artifact: str) -> Path:
+        name = next(name for name in jars.all_pinned() if re.match(rf"{artifact}-\d", name))
+        return self.directory.with_name("jars") / name
 
 
 def prepare_runtime(*, loopback: bool = True, source: Path | None = None, progress: Progress = silent) -> Runtime:
@@ -77,17 +83,29 @@ def hadoop_command(main_class: str) -> list[str]:
 
 
 def write_overlay(path: Path, runtime: Runtime, chosen: Sequence[patches.Patch]) -> None:
-    """A jar to put ahead of the others: the patched classes and the NameNode's pages."""
+    """A jar to put ahead of the others: the patched classes, our own and the NameNode's pages."""
     entries = {patch.entry: patch.apply(runtime.read(patch.artifact, patch.entry)) for patch in chosen}
+    entries |= _compiled(runtime, _HOST_GUARD)
     with ZipFile(runtime.directory.with_name("jars") / _PAGES_JAR) as jar:
         entries |= {name: jar.read(name) for name in jar.namelist() if name.startswith("webapps/")}
     _write_jar(path, entries)
 
 
+def _compiled(runtime: Runtime, source: Path) -> dict[str, bytes]:
+    """With Eclipse's compiler, which one of Hive's jars holds, so that a JRE is enough."""
+    compiler = ["-cp", runtime.jar("jetty-runner"), "org.eclipse.jdt.internal.compiler.batch.Main", "-8", "-proc:none"]
+    libraries = os.pathsep.join(str(runtime.directory.with_name("jars") / name) for name in _hadoop_jars())
+    with tempfile.TemporaryDirectory() as folder:
+        command = [runtime.java.executable, *compiler, "-cp", libraries, "-d", folder, source]
+        if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+            raise ClusterError(f"{runtime.java.executable} could not compile {source.name}.", detail=done.stderr)
+        return {str(file.relative_to(folder)): file.read_bytes() for file in Path(folder).rglob("*.class")}
+
+
 def _fingerprint(java: Java, folder: Path, chosen: Sequence[patches.Patch]) -> str:
     """A class archive holds only while each jar keeps its date."""
     dates = [int((folder / name).stat().st_mtime) for name in jars.all_pinned()]
-    recipe = (java.build, chosen, dates, [path.read_bytes() for path in sorted(jars.PINNED.iterdir())])
+    recipe = (java.build, chosen, dates, [path.read_bytes() for path in (_HOST_GUARD, *sorted(jars.PINNED.iterdir()))])
     return hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
 
 

@@ -31,6 +31,22 @@ HIVE_OPTIONS = (
     "-Dcalcite.metadata.handler.cache.maximum.size=200",
 )
 
+_STATIC_USER = "org.apache.hadoop.http.lib.StaticUserWebFilter"
+RESOURCE_MANAGER_LOGIN = f"org.apache.hadoop.yarn.server.security.http.RMAuthenticationFilterInitializer,{_STATIC_USER}"
+"""The ResourceManager would choose these filters itself, but only where the list is Hadoop's default."""
+
+# Web pages from elsewhere must not reach files or programs through the user's browser.
+_BROWSER_GUARDS = {
+    "workbench.login": _STATIC_USER,
+    "hadoop.http.filter.initializers": "workbench.HostGuard,${workbench.login}",
+    "dfs.datanode.httpserver.filter.handlers": "workbench.HostGuard$DataNode,"
+    "org.apache.hadoop.hdfs.server.datanode.web.RestCsrfPreventionFilterHandler",
+    "dfs.webhdfs.rest-csrf.enabled": True,
+    "dfs.webhdfs.rest-csrf.methods-to-ignore": "TRACE",
+    "yarn.resourcemanager.webapp.rest-csrf.enabled": True,
+    "yarn.webapp.enable-rest-app-submissions": False,
+}
+
 # Each file's defaults override the files read before it, so a key counts only in its own.
 _FILE_BY_PREFIX = (
     (("dfs.",), "hdfs-site"),
@@ -68,7 +84,7 @@ log4j.logger.DataNucleus=ERROR
 def write_configuration(layout: Layout, runtime: Runtime, overrides: Settings) -> None:
     settings = {**_hdfs(layout), **_yarn(layout), **_mapreduce(layout, runtime), **_hive(layout, runtime)}
     files: dict[str, list[str]] = {name: [] for _, name in _FILE_BY_PREFIX}
-    for key, value in {**settings, **SHORT_WAITS, **overrides}.items():
+    for key, value in {**settings, **_BROWSER_GUARDS, **SHORT_WAITS, **overrides}.items():
         if value is None:
             continue
         text = str(value).lower() if isinstance(value, bool) else str(value)
@@ -128,9 +144,6 @@ def _hdfs(layout: Layout) -> Settings:
         "dfs.namenode.replication.max-streams": 32,
         "dfs.namenode.replication.max-streams-hard-limit": 64,
         "dfs.client.block.write.replace-datanode-on-failure.best-effort": True,
-        # Web pages from elsewhere must not read or change files through the user's browser.
-        "dfs.webhdfs.rest-csrf.enabled": True,
-        "dfs.webhdfs.rest-csrf.methods-to-ignore": "TRACE",
     }
 
 
@@ -167,9 +180,6 @@ def _yarn(layout: Layout) -> Settings:
         "yarn.nm.liveness-monitor.expiry-interval-ms": 15000,
         "yarn.client.nodemanager-connect.max-wait-ms": 5000,
         "yarn.client.nodemanager-connect.retry-interval-ms": 500,
-        # Web pages from elsewhere must not start or stop programs through the user's browser.
-        "yarn.resourcemanager.webapp.rest-csrf.enabled": True,
-        "yarn.webapp.enable-rest-app-submissions": False,
     }
 
 
