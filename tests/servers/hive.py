@@ -1,6 +1,6 @@
 """A HiveServer2 of a test's own, with no Hadoop beside it, on a binary port and an HTTP one."""
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +8,9 @@ from tests.servers.programs import eventually, free_port, is_open
 from workbench.cluster import control
 from workbench.cluster.layout import Layout, free_base_port
 from workbench.cluster.processes import running_daemons
+from workbench.hive.client import Hive
+from workbench.hive.server.engine import ServerEngine
+from workbench.progress import silent
 from workbench.settings import HiveSettings
 
 
@@ -42,3 +45,8 @@ def running_hive(home, conf, java_options=()):
         yield server
     finally:
         control.down(home)
+
+
+def hive_at(settings, wb, progress=silent):
+    engine = ServerEngine(settings, wb.fs, wb.scratch, python=wb.profile.python, progress=progress)
+    return closing(Hive(engine, wb.fs, wb.scratch))

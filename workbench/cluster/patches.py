@@ -110,6 +110,8 @@ SHORTER_SLEEPS = (
 FIXES = (
     # Hadoop pastes a folder's real path into a shell command, where a quote breaks it. This keeps our link to it.
     Patch("hadoop-common", "hadoop.fs.DF", _text("getCanonicalPath"), _text("getAbsolutePath")),
+    # The optimizer lists division among the operators that give NULL only for NULL, and forgets division by zero.
+    Patch("hive-exec", "calcite.plan.Strong", _text("DIVIDE"), _text("TIMES")),
     # Tasks in one JVM share the record of which file is being read, so queries at once would take each other's
     # partition values. Hive can keep a record for each attempt; this gives it the query's id in place of none.
     Patch(

@@ -6,22 +6,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import psutil
 import pytest
 
-from tests.servers.hive import running_hive
+from tests.servers.hive import hive_at, running_hive
 from tests.servers.programs import eventually, is_open
 from workbench.errors import QueryError, ServiceError
-from workbench.hive.client import Hive
-from workbench.hive.server.engine import ServerEngine
-from workbench.progress import silent
-
-
-def hive_at(settings, wb, progress=silent):
-    engine = ServerEngine(settings, wb.fs, wb.scratch, python=wb.profile.python, progress=progress)
-    return closing(Hive(engine, wb.fs, wb.scratch))
 
 
 def waiting_script(tmp_path):

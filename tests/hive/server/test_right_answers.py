@@ -7,10 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import workbench
+from tests.servers.hive import hive_at, running_hive
 from workbench import QueryError
+from workbench.cluster import patches
 from workbench.progress import silent
 
 SHOWS = [(1, "Alder", ["Drama", "War"]), (2, "birch", ["Comedy"]), (3, "War", ["War", "Comedy", "Drama"]), (4, "x", [])]
+LINES = "".join(f"{id}\t{name}\t{'|'.join(kinds)}\n" for id, name, kinds in SHOWS)
 CONDITIONS = {
     "a = 'War'": lambda id, name, a, b: a == "War",
     "b <> 'Drama'": lambda id, name, a, b: b != "Drama",
@@ -32,8 +35,7 @@ SHAPES = [
 
 @pytest.fixture
 def shows(cluster, root):
-    lines = "".join(f"{id}\t{name}\t{'|'.join(kinds)}\n" for id, name, kinds in SHOWS)
-    cluster.fs.write_bytes(f"{root}/shows/part-0", lines.encode())
+    cluster.fs.write_bytes(f"{root}/shows/part-0", LINES.encode())
     database = f"test_{root.rpartition('/')[2]}"
     cluster.sql(f"CREATE DATABASE {database}; USE {database}")
     cluster.create_table("shows", f"{root}/shows", {"id": "INT", "name": "STRING", "kinds": "ARRAY<STRING>"})
@@ -101,7 +103,35 @@ def test_overwrite_leaves_neither_stale_rows_nor_a_deleted_source(shows, root):
     assert shows.fs.exists(f"{root}/shows/part-0")
 
 
-def test_division_by_zero_is_seen_to_be_null(shows):
+@pytest.fixture
+def stock_optimizer(local, tmp_path, monkeypatch):
+    """The table `shows` on a HiveServer2 whose optimizer is as Apache ships it."""
+    monkeypatch.setattr(patches, "FIXES", tuple(fix for fix in patches.FIXES if "calcite" not in fix.class_name))
+    (tmp_path / "shows").mkdir()
+    (tmp_path / "shows" / "part-0").write_text(LINES)
+    with running_hive(tmp_path / "hive", {}) as server, hive_at(server.settings(), local) as hive:
+        hive.sql(f"""CREATE EXTERNAL TABLE shows (id INT, name STRING, kinds ARRAY<STRING>)
+                     ROW FORMAT DELIMITED FIELDS TERMINATED BY '\\t' LOCATION '{tmp_path}/shows'""")
+        yield hive
+
+
+def test_the_bundled_optimizer_knows_of_division_by_zero(shows):
+    bare = shows.hive._engine._connection
+    bare.run("CREATE VIEW shares AS SELECT id, id / (id - 1) AS q, id / (id - 1) IS NULL AS lost FROM shows", silent)
+    assert bare.run("SELECT lost, q IS NULL, q = q FROM shares WHERE id = 1", silent).tuples() == [(True, True, None)]
+    assert bare.run("SELECT id FROM shares WHERE q = q AND id < 3", silent).tuples() == [(2,)]
+
+
+@pytest.mark.cluster
+def test_division_by_zero_is_seen_to_be_null_on_a_stock_server(stock_optimizer):
+    shows = stock_optimizer
+    shows.sql("CREATE DATABASE other; CREATE VIEW shares AS SELECT id, id / (id - 1) AS q FROM shows WHERE id < 3")
+    shows.sql("CREATE VIEW other.filled AS SELECT coalesce(q, -1) AS filled, q FROM shares")
+    assert shows._engine._connection.run("SELECT q IS NULL FROM shares", silent).tuples() == [(False,), (False,)]
+    assert shows.sql("SELECT id FROM shares WHERE q IS NULL").id.tolist() == [1]
+    assert shows.sql("SELECT filled FROM `other`.Filled WHERE q IS NULL").filled.tolist() == [-1]
+    with pytest.raises(QueryError, match="by zero"):
+        shows.sql("SELECT id DIV (id - 1) IS NULL FROM shows")
     frame = shows.sql("""
         SELECT coalesce(id / (id - 1), NULL, -1), id / (id - 1) IS NULL, NOT id / (id - 1) IS NOT NULL, kinds IS NULL,
                id = 1 IS NULL, 'a IS NULL'

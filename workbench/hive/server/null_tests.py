@@ -1,28 +1,35 @@
 """Hive 4.0.1's optimizer believes that `a / b` is NULL only if `a` or `b` is, and forgets division by zero.
 
-It acts on that belief in `IS NULL`, `isnull` and `coalesce`, and not in their synonyms.
+It acts on that belief in `IS NULL`, `isnull` and `coalesce`, and not in their synonyms. The bundled cluster is
+patched; this is for other servers.
 """
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from workbench.errors import QueryError
 from workbench.hive.engine import QueryResult
-from workbench.hive.lexer import tokens
+from workbench.hive.lexer import Token, quote_name, tokens
 from workbench.hive.statements import Edit, apply
 from workbench.hive.variables import assignment
 
 _NULL_TESTS = {"ISNULL": "IS NOT DISTINCT FROM NULL", "ISNOTNULL": "IS DISTINCT FROM NULL"}
+_MAY_TEST = re.compile("null|coalesce", re.IGNORECASE)
 _DID_NOT_COMPILE = re.compile(r"Error while compiling statement: FAILED: \w+Exception")
 
 
-def run_with_safe_null_tests(statement: str, run: Callable[..., QueryResult | None]) -> QueryResult | None:
+Run = Callable[..., QueryResult | None]
+
+
+def run_with_safe_null_tests(statement: str, run: Run) -> QueryResult | None:
     """The synonyms take no arrays, and without the optimizer some joins and subqueries are rejected.
 
     So each way is tried in turn, which is safe: a statement that does not compile has done nothing.
     """
-    if (reworded := _with_synonyms(statement)) != statement:
-        for text, conf in ((reworded, None), (statement, {"hive.cbo.enable": "false"})):
+    words = list(tokens(statement)) if _MAY_TEST.search(statement) and not assignment(statement) else []
+    if (edits := _synonyms(words)) and (_divides(words) or _reads_a_view(words, run)):
+        for text, conf in ((apply(statement, edits), None), (statement, {"hive.cbo.enable": "false"})):
             try:
                 return run(text, conf=conf)
             except QueryError as error:
@@ -31,10 +38,29 @@ def run_with_safe_null_tests(statement: str, run: Callable[..., QueryResult | No
     return run(statement)
 
 
-def _with_synonyms(statement: str) -> str:
-    words = list(tokens(statement)) if "/" in statement and not assignment(statement) else []
-    if not any(word.text == "/" for word in words):
-        return statement
+def _divides(words: list[Token]) -> bool:
+    return any(word.keyword in ("/", "DIV") for word in words)
+
+
+def _reads_a_view(words: list[Token], run: Run) -> bool:
+    """A view may hide a division."""
+    names = [word.text.strip("`").lower() for word in words]
+    if "from" not in names:
+        return False
+    listings = ["SHOW VIEWS"]
+    if "." in names:
+        listings += [f"SHOW VIEWS IN {quote_name(name)}" for name in _listed("SHOW DATABASES", run).intersection(names)]
+    return any(not _listed(listing, run).isdisjoint(names) for listing in listings)
+
+
+def _listed(listing: str, run: Run) -> set[str]:
+    with suppress(QueryError):  # A server may let users read what they cannot list.
+        if result := run(listing):
+            return {row[0] for row in result.tuples()}
+    return set()
+
+
+def _synonyms(words: list[Token]) -> list[Edit]:
     keywords = [word.keyword for word in words]
     edits = []
     endings = []
@@ -52,4 +78,4 @@ def _with_synonyms(statement: str) -> str:
                 edits.append(Edit(word.start, words[at + 1].end, _NULL_TESTS["ISNULL"]))
             case ["IS", "NOT", "NULL"]:
                 edits.append(Edit(word.start, words[at + 2].end, _NULL_TESTS["ISNOTNULL"]))
-    return apply(statement, edits)
+    return edits
