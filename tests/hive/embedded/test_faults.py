@@ -1,36 +1,43 @@
 """Whatever stops a statement, the old state or the new one is there, whole, and the next statement works."""
 
-import errno
-import itertools
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import psutil
 import pytest
 
 import workbench
 from workbench.errors import HomeError, QueryError
-from workbench.hive.embedded.formats.lines import LineFormat
-from workbench.storage.directory import DirectoryStore
 
 SET_UP = """
     CREATE TABLE t (n INT) PARTITIONED BY (p INT);
     INSERT INTO t VALUES (1, 1), (2, 2);
     CREATE TABLE u AS SELECT 5 AS n
 """
-CHANGES = [
-    "INSERT OVERWRITE TABLE t SELECT n + 10, p + 1 FROM t",
-    "FROM t INSERT INTO t SELECT n, p INSERT OVERWRITE TABLE u SELECT n",
-    "LOAD DATA INPATH '/inbox' OVERWRITE INTO TABLE u",
-    "CREATE TABLE v PARTITIONED BY (p) AS SELECT * FROM t",
-    "ALTER TABLE t RENAME TO v",
-    "TRUNCATE TABLE t",
-    "DROP TABLE t",
-]
+CHANGES = {
+    "insert": "INSERT INTO u VALUES (6)",
+    "overwrite": "INSERT OVERWRITE TABLE u SELECT n FROM t",
+    "dynamic": "INSERT OVERWRITE TABLE t SELECT n + 10, p + 1 FROM t",
+    "create-as": "CREATE TABLE v PARTITIONED BY (p) AS SELECT * FROM t",
+    "load": "LOAD DATA INPATH '/inbox' OVERWRITE INTO TABLE u",
+    "rename": "ALTER TABLE t RENAME TO v",
+    "drop": "DROP TABLE t",
+}
+MORE_CHANGES = {
+    "several": "FROM t INSERT INTO t SELECT n, p INSERT OVERWRITE TABLE u SELECT n",
+    "parquet": "CREATE TABLE v STORED AS PARQUET AS SELECT * FROM t",
+    "orc": "CREATE TABLE v STORED AS ORC AS SELECT * FROM t",
+    "truncate": "TRUNCATE TABLE t",
+    "add-partition": "ALTER TABLE t ADD PARTITION (p = 7) PARTITION (p = 8)",
+    "rename-partition": "ALTER TABLE t PARTITION (p = 1) RENAME TO PARTITION (p = 7)",
+    "drop-partition": "ALTER TABLE t DROP PARTITION (p > 0)",
+}
 ENDLESS = """
     SELECT SUM(a.pos * b.pos % (c.pos + 1))
     FROM (SELECT posexplode(split(space(9999), ' '))) a, (SELECT posexplode(split(space(9999), ' '))) b,
@@ -38,73 +45,60 @@ ENDLESS = """
 """
 
 
-def prepared(monkeypatch, home):
-    monkeypatch.setenv("WORKBENCH_HOME", str(home))
-    wb = workbench.connect("local")
-    wb.sql(SET_UP)
-    for name in "ab":
-        wb.fs.write_bytes(f"/inbox/{name}", b"7\n")
-    return wb
-
-
 def contents(wb):
-    tables = {
-        name: sorted(wb.sql(f"SELECT * FROM {name}").to_numpy().tolist()) for name in wb.sql("SHOW TABLES").tab_name
-    }
-    return tables, [(file.path, file.size) for file in wb.fs.data_files("/")]
+    """The catalog's tables and partitions, and every directory and file."""
+    names = [name for (name,) in wb.hive.execute("SHOW TABLES").tuples()]
+    partitioned = [name for name in names if len(wb.hive.execute(f"DESCRIBE {name}").rows) > 2]
+    partitions = [wb.hive.execute(f"SHOW PARTITIONS {name}").tuples() for name in partitioned]
+    return names, partitions, {entry.path: entry.is_dir or wb.fs.read_bytes(entry.path) for entry in wb.fs.walk("/")}
 
 
-def leftovers(home):
-    return list((home / "files").glob(".workbench-hive/*"))
-
-
-@pytest.mark.parametrize("statement", CHANGES)
-def test_a_disk_that_fails_from_any_step_on(tmp_path, monkeypatch, statement):
-    """Since clearing up fails too, the home is left as `kill -9` would leave it."""
-    with prepared(monkeypatch, tmp_path / "whole") as wb:
+@pytest.mark.parametrize("fault", ["kill", "interrupt", "full disk"])
+@pytest.mark.parametrize(
+    "statement",
+    [pytest.param(text, id=name) for name, text in CHANGES.items()]
+    + [pytest.param(text, id=name, marks=pytest.mark.exhaustive) for name, text in MORE_CHANGES.items()],
+)
+def test_a_fault_at_each_step_of_a_write(home, tmp_path, monkeypatch, statement, fault):
+    with workbench.connect("local") as wb:
+        wb.sql(SET_UP)
+        for name in "ab":
+            wb.fs.write_bytes(f"/inbox/{name}", b"7\n")
         before = contents(wb)
+        shutil.copytree(home, tmp_path / "home", ignore=shutil.ignore_patterns(".workbench-*"))
         wb.sql(statement)
         after = contents(wb)
-    for last_step in itertools.count():
-        steps = itertools.count()
-
-        def failing(real, steps=steps, last_step=last_step):
-            def step(*arguments):
-                if next(steps) >= last_step:
-                    raise OSError(errno.ENOSPC, "No space left on device")
-                return real(*arguments)
-
-            return step
-
-        wb, failed = prepared(monkeypatch, tmp_path / str(last_step)), False
-        with pytest.MonkeyPatch.context() as patch, wb:
-            for owner, name in ((DirectoryStore, "rename"), (DirectoryStore, "delete"), (LineFormat, "write")):
-                patch.setattr(owner, name, failing(getattr(owner, name)))
-            try:
-                wb.sql(statement)
-            except OSError:
-                failed = True
+    program = Path(__file__).with_name("faulty.py")
+    subprocess.run([sys.executable, program, fault, statement, tmp_path / "home"], check=True)
+    outcomes = []
+    for copy in sorted(tmp_path.glob("home-*")):
+        monkeypatch.setenv("WORKBENCH_HOME", str(copy))
         with workbench.connect("local") as wb:
-            assert contents(wb) in (before, after)
-        assert leftovers(tmp_path / str(last_step)) == []
-        if not failed:
-            break
-    assert last_step > 0
+            outcomes.append(contents(wb))
+            assert outcomes[-1] in (before, after), copy.name
+            if outcomes[-1] == before:
+                wb.sql(statement)
+                assert contents(wb) == after, copy.name
+        assert list(copy.glob("files/.workbench-hive/*")) == []
+    assert before in outcomes and outcomes.count(after) > 1
 
 
-def test_a_process_killed_between_two_renames(home, monkeypatch):
-    prepared(monkeypatch, home).close()
-    script = f"""if True:
-        import os, workbench
-        from workbench.storage.directory import DirectoryStore
-        rename = DirectoryStore.rename
-        DirectoryStore.rename = lambda *arguments: (rename(*arguments), os.kill(os.getpid(), 9))
-        workbench.connect().hive.execute({CHANGES[0]!r})
-    """
-    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
-    with workbench.connect() as wb:
-        assert contents(wb)[0]["t"] == [[1, 1], [11, 2], [12, 3]]
-    assert leftovers(home) == []
+@pytest.mark.parametrize(
+    "statement",
+    [
+        f"INSERT INTO named VALUES (1, 'a'), (2, '{'x' * 300}')",
+        "INSERT INTO named VALUES (1, 'a'), (2, 'file')",
+        "ALTER TABLE named ADD PARTITION (s = 'a') PARTITION (s = 'b') LOCATION '/named/s=file/below'",
+    ],
+    ids=["long", "file", "below-a-file"],
+)
+def test_a_directory_that_cannot_be_made_stops_the_whole_statement(local, statement):
+    local.sql("CREATE TABLE named (n INT) PARTITIONED BY (s STRING) LOCATION '/named'")
+    local.fs.write_bytes("/named/s=file", b"")
+    before = contents(local)
+    with pytest.raises(QueryError, match="directory"):
+        local.sql(statement)
+    assert contents(local) == before
 
 
 def interrupt_when(condition):
@@ -141,14 +135,14 @@ def test_an_interrupt_stops_a_script(local, tmp_path):
 
 def test_a_failing_script_shows_its_traceback_and_writes_nothing(local, tmp_path):
     local.sql(SET_UP)
-    before = contents(local)[0]
     (tmp_path / "bad.py").write_text("import sys\nfor line in sys.stdin:\n    print(1 // (int(line) - 2))\n")
+    local.sql(f"ADD FILE {tmp_path}/bad.py")
+    before = contents(local)
     with pytest.raises(QueryError, match=r"(?s)bad\.py.*line 3.*ZeroDivisionError"):
-        local.sql(f"""
-            ADD FILE {tmp_path}/bad.py;
+        local.sql("""
             FROM t INSERT OVERWRITE TABLE u SELECT n
             INSERT INTO t SELECT TRANSFORM (n) USING 'python bad.py' AS n, p""")
-    assert contents(local)[0] == before
+    assert contents(local) == before
 
 
 def test_a_damaged_catalog_is_named_and_left_alone(home, local):

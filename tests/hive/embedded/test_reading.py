@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from workbench import limits
 from workbench.errors import LimitError, QueryError, UnsupportedError
-from workbench.hive.embedded import scanning
+from workbench.hive.embedded import listing, snapshot
 from workbench.hive.embedded.formats import lines, plain, registry
 from workbench.hive.embedded.formats.delimited import Delimited
 from workbench.hive.types import Column, HiveType
@@ -47,6 +47,8 @@ ODD_CELLS = [
     "2023-02-29",
     "2024-01-05",
     "inf",
+    "0x1F",
+    "tRUE",
     "1,2",
     "a\rb",
     "\\,",
@@ -76,18 +78,36 @@ def read(wb, types, data, clause=COMMAS, header=0, file="f"):
 
 
 def count_as_large(patch):
-    patch.setattr(scanning, "LARGE_TABLE_BYTES", 0)
-    patch.setattr(scanning, "LARGE_FILE_BYTES", 0)
+    patch.setattr(snapshot, "LARGE_TABLE_BYTES", 0)
+    patch.setattr(listing, "SMALL_FILE_BYTES", 0)
 
 
 @settings(max_examples=120)
 @given(table=text_tables())
-def test_duckdbs_own_reader_is_used_only_where_it_agrees(local, table):
+def test_the_typed_readers_are_used_only_where_they_agree(local, table):
     types, text, clause, header = table
-    decoded = read(local, types, text.encode(), clause, header)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plain, "_layouts", lambda *_: [])
+        by_the_rules = repr(read(local, types, text.encode(), clause, header))
+    assert repr(read(local, types, text.encode(), clause, header)) == by_the_rules
     with pytest.MonkeyPatch.context() as patch:
         count_as_large(patch)
-        assert repr(read(local, types, text.encode(), clause, header)) == repr(decoded)
+        assert repr(read(local, types, text.encode(), clause, header)) == by_the_rules
+
+
+@pytest.mark.parametrize(
+    ("line", "cells"),
+    [
+        (b"", [None] * 40),
+        (b"7,8", [7, 8] + [None] * 38),
+        (b"7," * 41, [7] * 40),
+        (b"0x7," * 39 + b"7", [None] * 39 + [7]),
+    ],
+    ids=["blank", "short", "long", "odd"],
+)
+def test_an_odd_line_in_a_wide_table(local, line, cells):
+    rows = read(local, ["INT"] * 40, b"1," * 39 + b"\n" + line + b"\n")
+    assert [list(row.values()) for row in rows] == [[1] * 39 + [None], cells]
 
 
 @pytest.mark.parametrize(
@@ -146,6 +166,23 @@ def test_partitions_mix_plain_odd_and_compressed_files(local, monkeypatch, large
     assert len(local.sql("SELECT * FROM t LIMIT 2")) == 2
     totals = local.sql("SELECT p, COUNT(*), SUM(n) FROM t WHERE p <> 3 GROUP BY p ORDER BY p")
     assert totals.to_numpy().tolist() == [[1, 3, 3], [2, 1, 3]]
+    for _ in range(3):  # Scanned, stored and kept.
+        assert sorted(local.sql("SELECT concat(p, n, s) AS v FROM t").v.dropna()) == ["11x", "23z", "34w"]
+
+
+def test_small_files_keep_their_own_headers_partitions_and_blame(local):
+    for day in range(1, 4):
+        for name in "ab":
+            local.fs.write_bytes(f"/t/day=2024-01-0{day}/{name}", b"heading" + b'\n{"n": %d}' % day * day)
+    local.sql("""
+        CREATE EXTERNAL TABLE t (n INT) PARTITIONED BY (day DATE) STORED AS JSONFILE LOCATION '/t'
+        TBLPROPERTIES ('skip.header.line.count'='1');
+        MSCK REPAIR TABLE t""")
+    counts = local.sql("SELECT n, dayofmonth(day), COUNT(*) FROM t GROUP BY n, day ORDER BY n")
+    assert counts.to_numpy().tolist() == [[1, 1, 2], [2, 2, 4], [3, 3, 6]]
+    local.fs.write_bytes("/t/day=2024-01-02/c", b"heading\nno JSON\n")
+    with pytest.raises(QueryError, match="day=2024-01-02/c: JsonSerDe"):
+        local.sql("SELECT * FROM t")
 
 
 @pytest.mark.parametrize("large", [False, True])
@@ -171,9 +208,10 @@ def test_parquet_from_other_programs(local, monkeypatch, large):
 def test_a_replaced_file_is_read_again_even_with_the_same_size_and_time(local):
     local.sql("CREATE EXTERNAL TABLE t (n INT) LOCATION '/t'")
     for number in range(3):
-        local.fs.write_bytes("/t/f", b"%d\n" % number, overwrite=True)
+        local.fs.write_bytes("/t/f", b"%d\n" % number)
         os.utime(local.fs.local_path("/t/f"), (0, 0))
         assert local.sql("SELECT n FROM t").n.tolist() == [number]
+        local.fs.rm("/t/f")
 
 
 @pytest.mark.parametrize("stored_as", sorted(set(registry.STORED_AS) - {"ORCFILE", "PARQUETFILE", "AVROFILE"}))
@@ -187,7 +225,7 @@ def test_a_damaged_file_is_named(local, stored_as):
 def test_a_line_past_the_limit_is_refused(local, monkeypatch):
     monkeypatch.setattr(limits, "RECORD_BYTES", 1000)
     with pytest.raises(LimitError, match="longer than the limit"):
-        read(local, ["STRING"], b"x" * 2000)
+        read(local, ["STRING"], b"x" * 2000 + b"\nshort\n")
 
 
 def test_bytes_that_are_not_utf8_are_neither_misreported_nor_overwritten(local):

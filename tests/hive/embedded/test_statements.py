@@ -3,7 +3,6 @@
 import itertools
 import re
 
-import duckdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -78,8 +77,8 @@ def test_a_slip_loses_nothing(local, statement, error):
 )
 def test_duckdb_itself_is_locked_into_the_workspace(tmp_path, sql):
     (secret := tmp_path / "secret").write_text("mine")
-    duck = Duck(tmp_path / "workspace")
-    with pytest.raises((duckdb.PermissionException, duckdb.InvalidInputException)):
+    duck = Duck(tmp_path / "workspace", print)
+    with pytest.raises(UnsupportedError, match=r"disabled by configuration|configuration has been locked"):
         duck.run(sql.format(secret))
     assert secret.read_text() == "mine"
 

@@ -9,16 +9,15 @@ from __future__ import annotations
 import errno
 import fcntl
 import json
-import os
-import posixpath
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from workbench.errors import HomeError
 from workbench.hive.embedded import records
+from workbench.hive.embedded.disk import rename_all
 from workbench.hive.embedded.model import WAREHOUSE, Database, Partition, Table
 from workbench.storage.filesystem import FileSystem
 from workbench.storage.paths import path_error
@@ -50,6 +49,7 @@ class Catalog:
         self._fs = fs
         self._lock = path.with_suffix(".lock").open("ab")
         self._is_held = False
+        self._may_owe_renames = False
         with self._locked(fcntl.LOCK_EX):
             self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
             self._db.executescript("PRAGMA temp_store = MEMORY; PRAGMA synchronous = NORMAL;" + _TABLES.format("temp"))
@@ -73,28 +73,26 @@ class Catalog:
             yield
 
     @contextmanager
-    def changing(self) -> Iterator[None]:
+    def changing(self, renames: Mapping[str, str]) -> Iterator[None]:
+        """One transaction, which includes whatever `renames` holds by its end."""
         with self._locked(fcntl.LOCK_EX):
             self._finish_renames()
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE")
                 yield
+                self._db.executemany("INSERT INTO renames (source, target) VALUES (?, ?)", renames.items())
+                self._may_owe_renames = bool(renames)
             self._finish_renames()
 
     def settle(self) -> None:
-        with self.reading():
-            pass
+        """Finish a change of this session's that was cut short after its commit."""
+        if self._may_owe_renames:
+            with self._locked(fcntl.LOCK_EX):
+                self._finish_renames()
 
-    def rename_on_commit(self, source: str, target: str) -> None:
-        """Renames happen in order. Each is skipped if its source is missing or its target is there.
-
-        One that cannot be made would hold up every later statement, so the target's directory must exist by now.
-        """
-        self._db.execute("INSERT OR IGNORE INTO renames (source, target) VALUES (?, ?)", (source, target))
-
-    def is_awaited(self, path: str) -> bool:
-        """Whether this change already renames something to `path`."""
-        return self._db.execute("SELECT 1 FROM renames WHERE target = ?", (path,)).fetchone() is not None
+    def version(self) -> int:
+        """Differs after another session's change."""
+        return int(self._db.execute("PRAGMA data_version").fetchone()[0])
 
     def database_names(self) -> list[str]:
         return [name for (name,) in self._db.execute("SELECT name FROM databases ORDER BY name")]
@@ -135,10 +133,12 @@ class Catalog:
             return [Partition((), table.location)]
         rows = self._db.execute(
             f"SELECT key_values, location, storage FROM {_schema(table)}.partitions {_OF_TABLE}", _key(table)
-        )
-        found = (
-            Partition(tuple(json.loads(values)), at, own and records.load_storage(own)) for values, at, own in rows
-        )
+        ).fetchall()
+        keys = json.loads(f"[{','.join(row[0] for row in rows)}]")
+        found = [
+            Partition(tuple(values), location, own and records.load_storage(own))
+            for values, (_, location, own) in zip(keys, rows, strict=True)
+        ]
         return sorted(found, key=lambda partition: table.partition_name(partition.values))
 
     def put_partition(self, table: Table, partition: Partition) -> None:
@@ -170,11 +170,9 @@ class Catalog:
 
     def _finish_renames(self) -> None:
         if renames := self._renames():
-            for source, target in renames:
-                if os.path.lexists(self._fs.local_path(source)) and not os.path.lexists(self._fs.local_path(target)):
-                    self._fs.store.make_directories(posixpath.dirname(target))  # It may have been removed since.
-                    self._fs.store.rename(source, target)
+            rename_all(self._fs, renames)
             self._db.execute("DELETE FROM renames")
+        self._may_owe_renames = False
 
 
 def _schema(table: Table) -> str:

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from workbench.errors import QueryError, UnsupportedError
 from workbench.hive.embedded.formats.base import Projection
-from workbench.hive.embedded.model import Table, View
-from workbench.hive.embedded.query.compiler import compile_query
+from workbench.hive.embedded.formats.registry import columns_of
+from workbench.hive.embedded.model import Partition, Table, View
 from workbench.hive.embedded.query.context import CompiledQuery, Need, Transform
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import duckdb_type
-from workbench.hive.embedded.snapshot import columns_of
-from workbench.hive.embedded.state import State
+from workbench.hive.embedded.state import ChangedMeanwhile, State
 from workbench.hive.types import Column, HiveType
 
 if TYPE_CHECKING:
@@ -32,21 +32,24 @@ class Scope:
     database: str
     types_only: bool = False
     """Read no file and run no script."""
-    enough_rows: int | None = None
-    """How many rows of a table will do, where the statement only peeks at it."""
     within_views: tuple[str, ...] = ()
     frozen_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     known: dict[str, CompiledQuery] = field(default_factory=dict)
     """The rows of each `database.name` met so far: a statement sees one state of a table, however often it names it."""
+    partly_read: dict[str, int] = field(default_factory=dict)
+    """The tables of which it has needed only a part, each with the catalog's version then."""
     used: list[Table] = field(default_factory=list)
     lossy: list[Table] = field(default_factory=list)
     """Those whose files are not all UTF-8."""
 
-    def compile(self, text: str, into: Sequence[HiveType] | None = None) -> CompiledQuery:
+    def compile(self, text: str, into: Sequence[HiveType] | None = None, *, shown: bool = False) -> CompiledQuery:
+        """`into` converts the columns as `INSERT` does, and `shown` as HiveServer2 does when it sends them."""
+        from workbench.hive.embedded.query.compiler import compile_query, for_display
+
         rows = compile_query(text, self, into)
         if self.lossy and _SEES_BYTES.search(text):
             raise lossy_refusal("the bytes of", self.lossy[0])
-        return rows
+        return for_display(rows) if shown else rows
 
     @property
     def connection(self) -> DuckDBPyConnection:
@@ -61,10 +64,11 @@ class Scope:
             raise QueryError(
                 f"Recursive view {full_name} detected (cycle: {' -> '.join(self.within_views)} -> {full_name})."
             )
-        rows = self.known.get(full_name) or self._read(database, name)
+        rows = self.known.get(full_name) or self._read(database, name, need if self.state.may_prune else Need())
         if rows is None:
             return None
-        self.known[full_name] = rows
+        if full_name not in self.partly_read:
+            self.known[full_name] = rows
         return _only(rows, self.frozen_columns[full_name]) if full_name in self.frozen_columns else rows
 
     def transform(self, script: Transform) -> CompiledQuery:
@@ -72,28 +76,42 @@ class Scope:
 
         return _no_rows(script.columns) if self.types_only else run_transform(self.state, script)
 
-    def _read(self, database: str, name: str) -> CompiledQuery | None:
-        catalog, scanner = self.state.catalog, self.state.scanner
+    def _read(self, database: str, name: str, need: Need) -> CompiledQuery | None:
+        catalog, snapshot = self.state.catalog, None
         with catalog.reading():
-            table = catalog.table(database, name)
-            if table is None:
+            version = catalog.version()
+            if self.partly_read.get(f"{database}.{name}", version) != version:
+                raise ChangedMeanwhile
+            if (table := catalog.table(database, name)) is None:
                 return None
-            snapshot = None if table.view or self.types_only else scanner.snapshot(table, catalog.partitions(table))
+            if not (table.view or self.types_only):
+                partitions = catalog.partitions(table)
+                needed = self._needed(table, partitions, need)
+                if need.rows is not None or len(needed) < len(partitions):
+                    self.partly_read[str(table)] = version
+                snapshot = self.state.scanner.snapshot(table, needed)
         self.used.append(table)
         if table.view:
             return self._expand(table, table.view)
         if snapshot is None:
             return _no_rows(columns_of(table))
-        rows = scanner.rows(snapshot, at_least=self.enough_rows)
+        rows = snapshot.rows(need.rows)
         if snapshot.is_lossy:
             self.lossy.append(table)
         return rows
+
+    def _needed(self, table: Table, partitions: list[Partition], need: Need) -> list[Partition]:
+        from workbench.hive.embedded.snapshot import partition_rows
+
+        if len(partitions) > 1 and need.partitions and (sql := need.partitions(partition_rows(table, partitions))):
+            with suppress(QueryError, UnsupportedError):  # The query may never get to the value that failed.
+                return [partitions[at] for (at,) in sorted(self.state.duck.run(sql))]
+        return partitions
 
     def _expand(self, table: Table, view: View) -> CompiledQuery:
         inner = replace(
             self,
             database=view.database,
-            enough_rows=None,
             within_views=(*self.within_views, str(table)),
             frozen_columns=view.sources,
             used=[],

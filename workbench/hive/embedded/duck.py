@@ -7,9 +7,8 @@ import glob
 import itertools
 import os
 import resource
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,46 +18,65 @@ import pyarrow as pa
 from workbench.hive.embedded.query import runtime
 from workbench.hive.embedded.query.values import quote
 from workbench.limits import MIB
-from workbench.progress import Advance, Progress
+from workbench.progress import Advance
 
-_BATCH_ROWS = 1 << 17
+_FETCH_ROWS = 1 << 12
+"""Few, since rows may be of any size. They are passed on in larger batches."""
+_BATCH_ROWS, _BATCH_BYTES = 1 << 17, 32 * MIB
 _POLL_SECONDS = 0.25
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Result = TypeVar("Result")
 
 
 class Duck:
-    def __init__(self, workspace: Path) -> None:
-        self.connection = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
-                "temp_directory": str(workspace / "spill"),
-                "memory_limit": f"{_memory_budget() // MIB}MiB",
-            }
-        )
-        runtime.prepare(self.connection)
-        self.connection.execute(f"""
-            SET TimeZone = 'UTC';
-            SET enable_progress_bar = true;
-            SET enable_progress_bar_print = false;
-            SET progress_bar_time = 0;
-            SET allowed_directories = [{quote(f"{workspace}/")}, {quote(glob.escape(f"{workspace}/"))}];
-            SET enable_external_access = false;
-            SET lock_configuration = true;
-        """)
+    """Its failures are ours: `WorkbenchError`, or `OSError` for a full disk."""
+
+    def __init__(self, workspace: Path, advance: Advance) -> None:
+        self.memory = _memory_budget()
+        self._advance = advance
         self._numbers = itertools.count()
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix="duckdb")
+        self._seen: set[str] = set()
+        self._passing: list[str] = []
         self._reader: pa.RecordBatchReader | None = None
-        self._advance: Advance = lambda fraction: None
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="duckdb")
+        self._connecting = self._worker.submit(_connect, workspace, self.memory)  # Files are read meanwhile.
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        return self._connecting.result()
 
     def close(self) -> None:
         self._worker.shutdown()
         self.connection.close()
 
     def new_name(self) -> str:
-        return f"stored_{next(self._numbers)}"
+        """For a table that goes when the statement ends, unless it is kept."""
+        self._passing.append(f"stored_{next(self._numbers)}")
+        return self._passing[-1]
+
+    def keep(self, name: str) -> None:
+        self._passing.remove(name)
+
+    def see(self, name: str, rows: pa.Table) -> None:
+        self.connection.register(name, rows.combine_chunks() if rows.column(0).num_chunks > 16 else rows)
+        self._seen.add(name)
+
+    def drop(self, names: Iterable[str]) -> None:
+        for name in list(names):
+            if name in self._seen:
+                self.connection.unregister(name)
+                self._seen.remove(name)
+            else:
+                self.run(f"DROP TABLE IF EXISTS {name}")
+            if name in self._passing:
+                self._passing.remove(name)
+
+    def end_statement(self) -> None:
+        if self._reader is not None:  # Unread rows would hold the connection.
+            self._reader.close()
+            self._reader = None
+        self.drop(self._passing)
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:
         runtime.register_functions(self.connection, sql)
@@ -66,35 +84,10 @@ class Duck:
 
     def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
         runtime.register_functions(self.connection, sql)
-        self._reader = reader = self._wait_for(lambda: self.connection.sql(sql).to_arrow_reader(_BATCH_ROWS))
-        while (batch := self._wait_for(lambda: _next_batch(reader))) is not None:
+        self._reader = reader = self._wait_for(lambda: self.connection.sql(sql).to_arrow_reader(_FETCH_ROWS))
+        gathered = _gathered(reader)
+        while (batch := self._wait_for(lambda: next(gathered, None))) is not None:
             yield batch
-
-    @contextmanager
-    def seeing(self, name: str, rows: pa.Table) -> Iterator[None]:
-        self.connection.register(name, rows if len(rows) > _BATCH_ROWS else rows.combine_chunks())
-        try:
-            yield
-        finally:
-            self.connection.unregister(name)
-
-    @contextmanager
-    def working(self, progress: Progress) -> Iterator[None]:
-        """Around one statement: report how far it is, and turn DuckDB's failures into ours."""
-        try:
-            with progress("query") as self._advance:
-                yield
-        except duckdb.Error as error:
-            if os.strerror(errno.ENOSPC) in str(error):
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from None
-            raise runtime.explain(error) from None
-        except MemoryError as error:
-            raise runtime.explain(duckdb.OutOfMemoryException(str(error))) from None
-        finally:
-            self._advance = lambda fraction: None
-            if self._reader is not None:  # Unread rows would hold the connection.
-                self._reader.close()
-                self._reader = None
 
     def _wait_for(self, call: Callable[[], Result]) -> Result:
         """On a thread of its own, since DuckDB may not look at signals for minutes."""
@@ -106,15 +99,59 @@ class Duck:
             while not future.done():
                 self.connection.interrupt()
                 wait([future], _POLL_SECONDS)
-        return future.result()
+        try:
+            return future.result()
+        except (duckdb.Error, OSError, pa.ArrowException) as error:
+            raise _explained(error) from None
 
 
-def _next_batch(reader: pa.RecordBatchReader) -> pa.RecordBatch | None:
-    try:
-        return next(reader, None)
-    except (OSError, pa.ArrowException) as error:  # Arrow passes on only the message of DuckDB's error.
-        kind = duckdb.OutOfMemoryException if "Out of Memory" in str(error) else duckdb.Error
-        raise kind(str(error)) from None
+def _connect(workspace: Path, memory: int) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(workspace / "spill"),
+            "memory_limit": f"{memory // MIB}MiB",
+        }
+    )
+    runtime.prepare(connection)
+    return connection.execute(f"""
+        SET TimeZone = 'UTC';
+        SET enable_progress_bar = true;
+        SET enable_progress_bar_print = false;
+        SET progress_bar_time = 0;
+        SET allowed_directories = [{quote(f"{workspace}/")}, {quote(glob.escape(f"{workspace}/"))}];
+        SET enable_external_access = false;
+        SET lock_configuration = true;
+    """)
+
+
+def _gathered(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    batches, rows, size = [], 0, 0
+    for batch in reader:
+        batches.append(batch)
+        rows, size = rows + len(batch), size + batch.get_total_buffer_size()
+        if rows >= _BATCH_ROWS or size >= _BATCH_BYTES:
+            yield _joined(batches)
+            batches, rows, size = [], 0, 0
+    if batches:
+        yield _joined(batches)
+
+
+def _joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
+    return pa.concat_batches(batches) if len(batches) > 1 else batches[0]
+
+
+def _explained(error: Exception) -> Exception:
+    """Arrow passes on only the message of DuckDB's error."""
+    message = str(error)
+    if isinstance(error, MemoryError) or "Out of Memory Error" in message or "bad_alloc" in message:
+        return MemoryError(message)
+    for code in _DISK_ERRORS if "IO Error" in message else ():
+        if os.strerror(code) in message:
+            return OSError(code, os.strerror(code))
+    return runtime.explain(error if isinstance(error, duckdb.Error) else duckdb.Error(message))
 
 
 def _memory_budget() -> int:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import os
-import re
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -12,11 +11,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from workbench.errors import QueryError, UsageError
+from workbench.errors import LimitError, QueryError, UsageError
 from workbench.hive.embedded.compiling import Scope
-from workbench.hive.embedded.query.compiler import for_display
 from workbench.hive.embedded.query.problems import unsupported
-from workbench.hive.embedded.state import State
+from workbench.hive.embedded.state import ChangedMeanwhile, State
 from workbench.hive.embedded.statements import alter, commands, create, databases, drop, insert, load, partitions
 from workbench.hive.embedded.statements.cursor import Cursor
 from workbench.hive.embedded.statements.describe import describe
@@ -63,8 +61,6 @@ ON_THE_CLUSTER_ONLY = (
     *(f"{verb} {kind}" for verb in ("CREATE", "DROP") for kind in ("FUNCTION", "ROLE", "CONNECTOR")),
 )  # fmt: skip
 
-_PEEK = re.compile(r"select\s+(?!distinct\b)[\w`*.,\s]+?\sfrom\s+[\w`.]+\s+limit\s+(\d{1,9})", re.IGNORECASE)
-
 
 class EmbeddedEngine:
     """A `SqlEngine`. Any number of them, in any number of processes, may share a catalog."""
@@ -81,8 +77,12 @@ class EmbeddedEngine:
             if (state := self._state) is None:
                 raise UsageError("The session is closed.")
             try:
-                with state.duck.working(self._progress):
-                    return _dispatch(state, Cursor(statement, state.database))
+                with self._progress("query") as state.advance:
+                    return _run(state, statement)
+            except MemoryError:
+                raise LimitError(
+                    "The query ran out of memory. Make it smaller, or run it on the `cluster` profile."
+                ) from None
             finally:
                 state.end_statement()
 
@@ -94,6 +94,14 @@ class EmbeddedEngine:
             if self._state:
                 self._state.close()
             self._state = None
+
+
+def _run(state: State, statement: str) -> QueryResult | None:
+    try:
+        return _dispatch(state, Cursor(statement, state.database))
+    except ChangedMeanwhile:
+        state.may_prune = False
+        return _dispatch(state, Cursor(statement, state.database))
 
 
 def _dispatch(state: State, cursor: Cursor) -> QueryResult | None:
@@ -115,8 +123,7 @@ def _has_insert(cursor: Cursor) -> bool:
 
 
 def _query(state: State, text: str) -> QueryResult:
-    peek = _PEEK.fullmatch(text.strip()) if len(text) < 1000 else None
-    query = for_display(Scope(state, state.database, enough_rows=peek and int(peek[1])).compile(text))
+    query = Scope(state, state.database).compile(text, shown=True)
     schema = pa.schema([(name, kind.to_arrow()) for name, kind in query.columns])
     batches = state.duck.batches(query.sql)
     return collect(query.columns, (batch.rename_columns(schema.names).cast(schema) for batch in batches))

@@ -16,7 +16,7 @@ DEFAULT_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 PURGE = "external.table.purge"
 TRANSLATED = "TRANSLATED_TO_EXTERNAL"
 
-_UNSAFE_IN_PATHS = re.compile(r"""[\x00-\x1f"#%'*/:=?\\\x7f{\[\]^]""")
+_PATH_ESCAPES = {code: f"%{code:02X}" for code in (*range(0x20), *b"\"#%'*/:=?\\\x7f{[]^")}
 
 
 class Field(NamedTuple):
@@ -102,7 +102,9 @@ class Table:
     def partition_name(self, values: Sequence[str]) -> str:
         """Such as `year=2001/kind=a%2Fb`, which is also the partition's usual path within the table."""
         pairs = zip(self.partition_keys, values, strict=False)
-        return "/".join(f"{_escape(key.name)}={_escape(value)}" for key, value in pairs)
+        return "/".join(
+            [f"{key.name.translate(_PATH_ESCAPES)}={value.translate(_PATH_ESCAPES)}" for key, value in pairs]
+        )
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,3 @@ def directory_name(name: str) -> str:
 
 def unescape_path_name(name: str) -> str:
     return re.sub("%([0-9A-Fa-f]{2})", lambda match: chr(int(match[1], 16)), name)
-
-
-def _escape(name: str) -> str:
-    return _UNSAFE_IN_PATHS.sub(lambda match: f"%{ord(match[0]):02X}", name)

@@ -1,25 +1,32 @@
-"""One Hive session, and the steps that several kinds of statement share."""
+"""One Hive session."""
 
 from __future__ import annotations
 
-import itertools
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from workbench.errors import QueryError, UsageError
+from workbench.errors import HomeError, QueryError
 from workbench.hive.embedded.catalog import Catalog
-from workbench.hive.embedded.duck import Duck
-from workbench.hive.embedded.model import WAREHOUSE, Database, Partition, Table, directory_name
+from workbench.hive.embedded.change import Change
+from workbench.hive.embedded.model import Database, Table, directory_name
 from workbench.hive.embedded.query.problems import unsupported
-from workbench.hive.embedded.scanning import Scanner
 from workbench.hive.embedded.settings import Settings
-from workbench.hive.embedded.workspace import Workspace
-from workbench.hive.embedded.writing import Staged
+from workbench.hive.embedded.workspace import Workspace, recover
+from workbench.progress import Advance
 from workbench.storage.filesystem import FileSystem
-from workbench.storage.paths import is_hidden, is_within
-from workbench.streaming.job import Shipped
+
+if TYPE_CHECKING:
+    from workbench.hive.embedded.duck import Duck
+    from workbench.hive.embedded.scanning import Scanner
+    from workbench.streaming.job import Shipped
+
+
+class ChangedMeanwhile(Exception):
+    """The catalog changed between two readings of parts of one table. Nothing has been written."""
 
 
 class Name(NamedTuple):
@@ -40,27 +47,52 @@ class State:
         self.settings = Settings()
         self.resources: dict[str, dict[str, Shipped | None]] = {"FILE": {}, "ARCHIVE": {}, "JAR": {}}
         """What `ADD` has added, by its kind and URI."""
+        self.may_prune = True
+        """Whether the statement may read only the parts of a table that it needs."""
+        self.advance: Advance = lambda fraction: None
+        recover(fs, catalog_path)
         self.catalog = Catalog(catalog_path, fs)
         self.workspace = Workspace(fs)
-        self.workspace.remove_abandoned(self.catalog.settle)
-        self.duck = Duck(self.workspace.local)
-        self.scanner = Scanner(fs, self.workspace, self.duck)
-        self._statement_tables: list[str] = []
 
-    def statement_table(self) -> str:
-        """The name for a DuckDB table that goes when the statement ends."""
-        self._statement_tables.append(self.duck.new_name())
-        return self._statement_tables[-1]
+    @cached_property
+    def duck(self) -> Duck:
+        """Most statements about definitions never need it."""
+        from workbench.hive.embedded.duck import Duck
+
+        return Duck(self.workspace.local, lambda fraction: self.advance(fraction))
+
+    @cached_property
+    def scanner(self) -> Scanner:
+        from workbench.hive.embedded.scanning import Scanner
+
+        return Scanner(self.fs, self.workspace, self.duck)
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """One transaction, within which `change` moves files."""
+        self.change = Change(self.fs, self.catalog, self.workspace)
+        with self.catalog.changing(self.change.renames):
+            yield
+        if "scanner" in vars(self):
+            self.scanner.forget(self.change.emptied)
 
     def end_statement(self) -> None:
-        self.workspace.remove_drafts(self.catalog.settle)
-        self.scanner.tidy()
-        while self._statement_tables:
-            self.duck.run(f"DROP TABLE IF EXISTS {self._statement_tables.pop()}")
+        self.may_prune = True
+        try:
+            self.catalog.settle()
+            self.workspace.remove_drafts()
+        finally:
+            if "duck" in vars(self):
+                self.duck.end_statement()
+            if "scanner" in vars(self):
+                self.scanner.tidy()
 
     def close(self) -> None:
-        self.duck.close()
-        self.workspace.close(self.catalog.settle)
+        if "duck" in vars(self):
+            self.duck.close()
+        with suppress(OSError, HomeError):  # The next session clears up.
+            self.catalog.settle()
+            self.workspace.close()
         self.catalog.close()
 
     def require_database(self, name: str) -> Database:
@@ -89,76 +121,3 @@ class State:
         except OSError as error:
             raise QueryError(f"Invalid path {text!r}: {error.strerror}.") from None
         return path
-
-    def make_directory(self, path: str) -> None:
-        try:
-            self.fs.mkdir(path)
-        except (FileExistsError, NotADirectoryError):
-            raise QueryError(
-                f"Path is not a directory: {path}. A table reads a whole directory, so put the file in one of its own."
-            ) from None
-
-    def check_removable(self, path: str) -> None:
-        if any(is_within(precious, path) for precious in (self.fs.home, WAREHOUSE)):
-            raise UsageError(f"The statement would remove {path}, which holds your home directory or the warehouse.")
-
-    # The rest belongs within `catalog.changing()`.
-
-    def discard(self, path: str) -> None:
-        self.check_removable(path)
-        if self.fs.exists(path):
-            self.catalog.rename_on_commit(path, self.workspace.draft())
-
-    def empty(self, directory: str) -> None:
-        self.check_removable(directory)
-        for entry in self.fs.store.children(directory) if self.fs.is_dir(directory) else []:
-            if not is_hidden(entry.path):
-                self.catalog.rename_on_commit(entry.path, self.workspace.draft())
-
-    def drop(self, table: Table) -> None:
-        if table.owns_data:
-            for location in {partition.location for partition in self.catalog.partitions(table)}:
-                if not is_within(location, table.location):
-                    self.discard(location)
-            self.discard(table.location)
-        self.catalog.delete_table(table)
-        self.scanner.forget(table)
-
-    def publish(self, table: Table, staged: Staged, *, overwrite: bool) -> None:
-        """Move files into a table, and add the partitions that it lacks."""
-        current = self.catalog.table(table.database, table.name)
-        if not current or (current.storage, current.location, current.partition_keys) != (
-            table.storage,
-            table.location,
-            table.partition_keys,
-        ):
-            raise QueryError(f"Another session dropped or altered {table} meanwhile, so nothing was written.")
-        existing = {partition.values: partition for partition in self.catalog.partitions(table)}
-        for values, files in staged.items():
-            partition = existing.get(values) or Partition(values, f"{table.location}/{table.partition_name(values)}")
-            own = partition.storage
-            if own and (own.serde, own.parameters) != (table.storage.serde, table.storage.parameters):
-                raise unsupported("writing to a partition whose format differs from its table's")
-            if values not in existing:
-                self.catalog.put_partition(table, partition)
-            self._move_in(files, partition.location, overwrite)
-        if overwrite:
-            self.scanner.forget(table)
-
-    def _move_in(self, files: Sequence[str], directory: str, overwrite: bool) -> None:
-        if overwrite and any(is_within(file, directory) for file in files):
-            raise QueryError(f"The files to load are in {directory} already, and OVERWRITE would delete them first.")
-        self.make_directory(directory)
-        if overwrite:
-            self.empty(directory)
-        taken = set() if overwrite else {entry.path for entry in self.fs.store.children(directory)}
-        for file in files:
-            choices = (f"{directory}/{name}" for name in _names_for(posixpath.basename(file)))
-            target = next(path for path in choices if path not in taken and not self.catalog.is_awaited(path))
-            self.catalog.rename_on_commit(file, target)
-
-
-def _names_for(name: str) -> Iterator[str]:
-    stem, suffix = posixpath.splitext(name)
-    yield name
-    yield from (f"{stem}_copy_{copy}{suffix}" for copy in itertools.count(1))

@@ -25,7 +25,7 @@ def run_transform(state: State, script: Transform) -> CompiledQuery:
     rows = script.rows if script.input_format else _as_scripts_get_them(script.rows)
     columns = [Column(f"_col{at}", column.type) for at, column in enumerate(rows.columns)]
     writer = registry.format_of(_storage(script.input_format), {}, columns)
-    path, folder = state.workspace.draft_folder()
+    path = state.workspace.draft_folder()
     # Hive starts a script when it has the first row for it, so with no rows it prints nothing.
     for source in stage(state, rows, writer, may_compress=False).get((), []):
         shipped = [item for kind in state.resources.values() for item in kind.values() if item]
@@ -33,8 +33,8 @@ def run_transform(state: State, script: Transform) -> CompiledQuery:
             run_script(
                 script.command,
                 shipped,
-                state.fs.local_path(source),
-                folder / "printed",
+                state.workspace.on_disk(source.path),
+                state.workspace.on_disk(path) / "printed",
                 fs=state.fs,
                 python=state.python,
             )

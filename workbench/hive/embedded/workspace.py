@@ -3,8 +3,7 @@
 import itertools
 import os
 import shutil
-from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing
 from pathlib import Path
 
 from workbench.storage.filesystem import FileSystem
@@ -15,13 +14,17 @@ _ROOT = f"/{DRAFT_PREFIX}hive"
 
 
 class Workspace:
+    """A committed change may have files here, so settle the catalog before removing anything."""
+
     def __init__(self, fs: FileSystem) -> None:
-        self._fs = fs
         self._path = f"{_ROOT}/{fs.locks.session_token()}-{os.urandom(4).hex()}"
         self._numbers = itertools.count()
-        self._drafts: list[str] = []
+        self._has_drafts = False
+        fs.mkdir(self._path)
         self.local = fs.local_path(self._path)
-        self.local.mkdir(parents=True)
+
+    def on_disk(self, path: str) -> Path:
+        return self.local / path.removeprefix(f"{self._path}/")
 
     def lasting(self) -> str:
         """A new path, which goes when the session does."""
@@ -29,31 +32,31 @@ class Workspace:
 
     def draft(self) -> str:
         """A new path, which goes when the statement ends."""
-        self._drafts.append(self.lasting())
-        return self._drafts[-1]
+        if not self._has_drafts:
+            (self.local / "drafts").mkdir(exist_ok=True)
+            self._has_drafts = True
+        return f"{self._path}/drafts/{next(self._numbers)}"
 
-    def draft_folder(self) -> tuple[str, Path]:
-        """A new, empty draft directory: its path in the namespace, and on disk."""
-        path = self.draft()
-        self._fs.mkdir(path)
-        return path, self._fs.local_path(path)
+    def draft_folder(self) -> str:
+        os.mkdir(self.on_disk(path := self.draft()))
+        return path
 
-    def remove_drafts(self, settle: Callable[[], None]) -> None:
-        """`settle` first moves out whatever a committed change still has here."""
-        if self._drafts:
-            settle()
-        while self._drafts:
-            self._fs.store.delete(self._drafts.pop())
+    def remove_drafts(self) -> None:
+        if self._has_drafts:
+            self._has_drafts = False
+            shutil.rmtree(self.local / "drafts", ignore_errors=True)
 
-    def remove_abandoned(self, settle: Callable[[], None]) -> None:
-        """Clear up after killed sessions."""
-        dead = [folder for folder in self.local.parent.iterdir() if self._fs.locks.has_ended(folder.name.split("-")[0])]
-        if dead:
-            settle()
-        for folder in dead:
+    def close(self) -> None:
+        shutil.rmtree(self.local, ignore_errors=True)
+
+
+def recover(fs: FileSystem, catalog_path: Path) -> None:
+    """Finish the writes of killed sessions, and remove what else they left. With none, this costs one listing."""
+    folders = fs.local_path(_ROOT).glob("*")
+    if abandoned := [folder for folder in folders if fs.locks.has_ended(folder.name.split("-")[0])]:
+        from workbench.hive.embedded.catalog import Catalog
+
+        with closing(Catalog(catalog_path, fs)) as catalog, catalog.reading():
+            pass
+        for folder in abandoned:
             shutil.rmtree(folder, ignore_errors=True)
-
-    def close(self, settle: Callable[[], None]) -> None:
-        with suppress(OSError):  # The next session clears up.
-            settle()
-            shutil.rmtree(self.local)

@@ -7,24 +7,20 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from workbench.errors import QueryError
+from workbench.hive.embedded.change import NewFile, Staged
 from workbench.hive.embedded.formats.base import Format, Projection
 from workbench.hive.embedded.formats.cells import java_text
 from workbench.hive.embedded.formats.lines import LineFormat
 from workbench.hive.embedded.model import DEFAULT_PARTITION
 from workbench.hive.embedded.query.context import CompiledQuery
+from workbench.hive.embedded.state import State
 from workbench.hive.types import HiveType
 
 if TYPE_CHECKING:
-    from workbench.hive.embedded.state import State
+    import pyarrow as pa
 
-FILE_NAME = "000000_0"
-
-Staged = dict[tuple[str, ...], list[str]]
-"""The paths of new files, by the values of their partition."""
+_FILE_NAME = "000000_0"
 
 
 def stage(
@@ -33,24 +29,20 @@ def stage(
     """Write a file for each value of the last columns, whose types are `keys`. No rows make no file."""
     names = [f"c{at}" for at in range(len(query.columns))]
     data = names[: len(names) - len(keys)]
-    source = f"({query.sql}) AS source({', '.join(names)})"
     select, steps = writer.encode(data)
+    key = f"json_array({', '.join(map(partition_text, names[len(data) :], keys))})::VARCHAR"
+    sql = Projection((*select, key), steps).over(f"({query.sql}) AS source({', '.join(names)})")
     if keys:
-        key = f"json_array({', '.join(map(partition_text, names[len(data) :], keys))})::VARCHAR"
-        numbered = f"(SELECT *, row_number() OVER () AS n FROM {source})"
-        sql = f"{Projection((*select, key), steps).over(numbered)} ORDER BY p{len(select)}, n"
-    else:
-        sql = Projection((*select, "'[]'"), steps).over(source)
-    name = FILE_NAME + (state.settings.output_suffix() if may_compress and isinstance(writer, LineFormat) else "")
-    path, folder = state.workspace.draft_folder()
+        # Through a table, whose rows are numbered in order though all cores fill it.
+        state.duck.run(f"CREATE TABLE {(stored := state.duck.new_name())} AS {sql}")
+        _check_partition_count(state, state.duck.run(f"SELECT count(DISTINCT p{len(select)}) FROM {stored}")[0][0])
+        sql = f"SELECT * FROM {stored} ORDER BY p{len(select)}, rowid"
+    suffix = state.settings.output_suffix() if may_compress and isinstance(writer, LineFormat) else ""
     staged: Staged = {}
     for key, run in itertools.groupby(_runs(state.duck.batches(sql)), key=lambda piece: piece[0]):
-        if keys:
-            _check_partition_count(state, len(staged) + 1)
-        file = f"{len(staged)}/{name}"
-        (folder / file).parent.mkdir()
-        writer.write((batch for _, batch in run), folder / file)
-        staged[tuple(json.loads(key))] = [f"{path}/{file}"]
+        path = state.workspace.draft() + suffix
+        writer.write((batch for _, batch in run), state.workspace.on_disk(path))
+        staged[tuple(json.loads(key))] = [NewFile(path, _FILE_NAME + suffix)]
     return staged
 
 
@@ -60,6 +52,8 @@ def partition_text(value: str, kind: HiveType) -> str:
 
 def _runs(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, pa.RecordBatch]]:
     """Cut batches where the last column changes, and take that column off."""
+    import pyarrow.compute as pc
+
     for batch in batches:
         last = batch.num_columns - 1
         runs = pc.run_end_encode(batch.column(last))

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import fastavro
 import pyarrow as pa
@@ -36,22 +36,20 @@ class Avro(SelfDescribing):
     def __init__(self, columns: Sequence[Column], properties: Mapping[str, str]) -> None:
         super().__init__([Column(name, _widened(kind)) for name, kind in columns], properties)
 
-    def decode(self, file: Path) -> Iterator[Decoded]:
-        if not fastavro.is_avro(str(file)):  # The reader doesn't look, and takes any bytes for a header.
+    def _read(self, file: BinaryIO) -> Iterator[Decoded]:
+        if not fastavro.is_avro(file):  # The reader doesn't look, and takes any bytes for a header.
             raise ValueError("it does not start as an Avro file does")
-        with file.open("rb") as stream:
-            reader = fastavro.reader(stream)
-            found = _hive_type(reader.writer_schema)
-            record = found.to_arrow()
-            declared = dict(self.columns)
-            for name, kind in found.fields:
-                if kind.is_numeric and name in declared and declared[name].is_text:
-                    raise QueryError(f"Avro found {kind} in the column {name}, expecting {declared[name]}.")
-            select = self._select(pa.schema(record))
-            while rows := list(itertools.islice(reader, ROWS_AT_A_TIME)):
-                yield Decoded(
-                    pa.table(pa.array(rows, record).flatten(), [f"f{at}" for at in range(len(record))]), select
-                )
+        file.seek(0)
+        reader = fastavro.reader(file)
+        found = _hive_type(reader.writer_schema)
+        record = found.to_arrow()
+        declared = dict(self.columns)
+        for name, kind in found.fields:
+            if kind.is_numeric and name in declared and declared[name].is_text:
+                raise QueryError(f"Avro found {kind} in the column {name}, expecting {declared[name]}.")
+        select = self._select(pa.schema(record))
+        while rows := list(itertools.islice(reader, ROWS_AT_A_TIME)):
+            yield Decoded(pa.table(pa.array(rows, record).flatten(), [f"f{at}" for at in range(len(record))]), select)
 
     def write(self, batches: Iterable[pa.RecordBatch], file: Path) -> None:
         _, schema = _avro_type(types.struct_of(self.columns), itertools.count())

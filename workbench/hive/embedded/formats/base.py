@@ -2,14 +2,43 @@
 
 from __future__ import annotations
 
+import io
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 
+from workbench.errors import QueryError, WorkbenchError
 from workbench.hive.types import Column
+
+
+class Source(NamedTuple):
+    """A file to read."""
+
+    path: str
+    partition: int
+    held: bytes | Path
+    """Its content, or where that is on disk."""
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.held) if isinstance(self.held, bytes) else self.held.open("rb")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Failures name the file."""
+        try:
+            yield
+        except WorkbenchError as error:
+            error.args = (f"{self.path}: {error}",)
+            raise
+        except MemoryError:  # Arrow's is an ArrowException too.
+            raise
+        except (OSError, EOFError, ValueError, zlib.error, pa.ArrowException) as error:
+            raise QueryError(f"{self.path} is damaged, or not in the table's format: {error}") from None
 
 
 class Projection(NamedTuple):
@@ -26,12 +55,16 @@ class Projection(NamedTuple):
 
 
 class Decoded(NamedTuple):
-    """Part of a file, and what makes the table's columns of it."""
+    """Some rows, and what makes the table's columns of them."""
 
     rows: pa.Table
     columns: Projection
+    is_typed: bool = False
+    """Little is left for `columns` to do, so that every query may as well do it."""
     is_lossy: bool = False
-    """It held bytes that are not UTF-8, which have become U+FFFD. Hive keeps those until it shows them."""
+    """They held bytes that are not UTF-8, which have become U+FFFD. Hive keeps those until it shows them."""
+    origins: Sequence[tuple[int, int]] = ()
+    """Each run of rows in turn, as its partition and its length."""
 
 
 class DirectScan(NamedTuple):
@@ -55,8 +88,8 @@ class Format(ABC):
         return None
 
     @abstractmethod
-    def decode(self, file: Path) -> Iterator[Decoded]:
-        """Read any file, in pieces of bounded size."""
+    def decode(self, files: Iterable[Source]) -> Iterator[Decoded]:
+        """Read any files, in pieces of bounded size."""
 
     def encode(self, values: Sequence[str]) -> Projection:
         """What `write` takes, given a value of each type that it was set up with."""

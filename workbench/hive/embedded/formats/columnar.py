@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.formats.base import Decoded, DirectScan, Format, Projection
+from workbench.hive.embedded.formats.base import Decoded, DirectScan, Format, Projection, Source
 from workbench.hive.embedded.formats.conforming import conform, hive_type
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.types import VOID, Column
@@ -19,6 +21,15 @@ ROWS_AT_A_TIME = 1 << 17
 
 class SelfDescribing(Format):
     """A format whose files name their columns and types."""
+
+    def decode(self, files: Iterable[Source]) -> Iterator[Decoded]:
+        for file in files:
+            with file.blamed(), file.open() as stream:
+                for piece in self._read(stream):
+                    yield piece._replace(origins=[(file.partition, len(piece.rows))])
+
+    @abstractmethod
+    def _read(self, file: BinaryIO) -> Iterator[Decoded]: ...
 
     def _select(self, schema: pa.Schema, *, by_position: bool = False) -> Projection:
         return _conformed(tuple(schema), tuple(self.columns), by_position)
@@ -49,7 +60,7 @@ class Parquet(SelfDescribing):
             return None
         return DirectScan(self._matched(schema).select, "read_parquet", "hive_partitioning=false", len(schema))
 
-    def decode(self, file: Path) -> Iterator[Decoded]:
+    def _read(self, file: BinaryIO) -> Iterator[Decoded]:
         import pyarrow.parquet as pq
 
         with pq.ParquetFile(file, coerce_int96_timestamp_unit="us") as source:
@@ -72,10 +83,10 @@ class Parquet(SelfDescribing):
 
 
 class Orc(SelfDescribing):
-    def decode(self, file: Path) -> Iterator[Decoded]:
+    def _read(self, file: BinaryIO) -> Iterator[Decoded]:
         from pyarrow import orc
 
-        source = orc.ORCFile(str(file))
+        source = orc.ORCFile(file)
         select = self._select(source.schema, by_position=True)
         for stripe in range(source.nstripes):
             yield Decoded(_in_microseconds(source.read_stripe(stripe)), select)

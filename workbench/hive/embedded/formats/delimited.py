@@ -12,8 +12,8 @@ import pyarrow as pa
 from workbench.errors import QueryError
 from workbench.hive.embedded.formats.base import Decoded, DirectScan, Projection
 from workbench.hive.embedded.formats.cells import by_type, joined, member, pack, read_cell, write_cell
-from workbench.hive.embedded.formats.lines import LineFormat
-from workbench.hive.embedded.formats.plain import Dialect, literal, plain_scan
+from workbench.hive.embedded.formats.lines import LineFormat, one_value
+from workbench.hive.embedded.formats.plain import Dialect, literal, plain_parse, plain_scan
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import quote
 from workbench.hive.types import Column, HiveType
@@ -34,18 +34,23 @@ class Delimited(LineFormat):
         self._null = properties.get("serialization.null.format", "\\N")
         self._escape = _one_byte(properties["escape.delim"], "\\") if "escape.delim" in properties else ""
         self._last_takes_rest = self._is_set("serialization.last.column.takes.rest")
-
-    def direct_scan(self, file: Path) -> DirectScan | None:
-        dialect = Dialect(
+        self._dialect = Dialect(
             self._separators[0],
             self._null,
             lambda cell, kind: self._read(cell, kind, 1),
             escape=self._escape,
             drops_extra_cells=not self._last_takes_rest,
         )
-        return plain_scan(file, self, dialect)
 
-    def parse(self, lines: pa.Array) -> Decoded:
+    def direct_scan(self, file: Path) -> DirectScan | None:
+        return plain_scan(file, self, self._dialect)
+
+    def parse(self, text: bytes) -> Decoded:
+        import pyarrow.compute as pc
+
+        if plain := plain_parse(text, self, self._dialect):
+            return plain
+        lines = pc.split_pattern(one_value(text[:-1], pa.string()), "\n").values
         return Decoded(pa.table([lines], ["line"]), self._reading)
 
     def encode(self, values: Sequence[str]) -> Projection:
@@ -148,9 +153,6 @@ class Delimited(LineFormat):
 
 
 class MultiDelimited(Delimited):
-    def direct_scan(self, file: Path) -> DirectScan | None:
-        return super().direct_scan(file) if len(self._separators[0].encode()) == 1 else None
-
     def encode(self, values: Sequence[str]) -> Projection:
         if any(re.search(r"\bbinary\b(?!:)", str(column.type)) for column in self.columns):
             raise unsupported("writing BINARY values with MultiDelimitSerDe")

@@ -13,7 +13,7 @@ import pyarrow as pa
 from workbench.errors import QueryError
 from workbench.hive.embedded.formats.base import Decoded, Projection
 from workbench.hive.embedded.formats.cells import member, pack, read_cell, write_json
-from workbench.hive.embedded.formats.lines import LineFormat
+from workbench.hive.embedded.formats.lines import LineFormat, lines_of
 from workbench.hive.embedded.query.casts import convert, wrap
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import reject_at_run_time
@@ -29,12 +29,12 @@ class JsonLines(LineFormat):
     def _row(self) -> HiveType:
         return struct_of(self.columns)
 
-    def parse(self, lines: pa.Array) -> Decoded:
+    def parse(self, text: bytes) -> Decoded:
         if "timestamp.formats" in self.properties:
             raise unsupported("the table property `timestamp.formats`")
         read, decode = _reader(self._row), json.JSONDecoder(parse_constant=_not_json).raw_decode
         rows = []
-        for line in lines.to_pylist():
+        for line in lines_of(text):
             try:
                 rows.append(read(decode(line.lstrip(" \t"))[0]))
             except (ValueError, TypeError, RecursionError) as error:

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import bz2
 import codecs
+import re
 import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from workbench import limits
-from workbench.errors import QueryError
-from workbench.hive.embedded.formats.base import Decoded, Format
+from workbench.errors import LimitError, QueryError, WorkbenchError
+from workbench.hive.embedded.formats.base import Decoded, Format, Source
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.types import Column
-from workbench.storage.codecs import decompressed
+from workbench.storage.codecs import decompressed, is_compressed
 
 BLOCK_BYTES = 4 * limits.MIB
 
@@ -28,6 +28,12 @@ _COMPRESSORS: dict[str, Callable[[], Any]] = {
     ".deflate": zlib.compressobj,
     ".bz2": bz2.BZ2Compressor,
 }
+
+
+class _Block(NamedTuple):
+    file: Source
+    text: bytes
+    is_lossy: bool
 
 
 class LineFormat(Format):
@@ -50,19 +56,21 @@ class LineFormat(Format):
         return codecs.lookup(name).name
 
     @abstractmethod
-    def parse(self, lines: pa.Array) -> Decoded: ...
+    def parse(self, text: bytes) -> Decoded:
+        """`text` is UTF-8, and each of its lines ends in LF."""
 
-    def decode(self, file: Path) -> Iterator[Decoded]:
-        to_skip = self.header_lines
-        held_back = None
-        for block in _blocks(file):
-            text = block if block.isascii() else block.decode(self.encoding, "replace").encode()
-            lines = _split(text)
-            lines, to_skip = lines[to_skip:], max(0, to_skip - len(lines))
-            if self.footer_lines:
-                lines = lines if held_back is None else pa.concat_arrays([held_back, lines])
-                lines, held_back = lines[: -self.footer_lines], lines[-self.footer_lines :]
-            yield self.parse(lines)._replace(is_lossy=self.encoding == "utf-8" and text != block)
+    def decode(self, files: Iterable[Source]) -> Iterator[Decoded]:
+        """Small files are parsed together."""
+        blocks: list[_Block] = []
+        size = 0
+        for block in (block for file in files for block in self._blocks(file)):
+            blocks.append(block)
+            size += len(block.text)
+            if size >= BLOCK_BYTES // 2:
+                yield self._parse_together(blocks)
+                blocks, size = [], 0
+        if blocks:
+            yield self._parse_together(blocks)
 
     def write(self, batches: Iterable[pa.RecordBatch], file: Path) -> None:
         compressor = _COMPRESSORS[file.suffix]() if file.suffix in _COMPRESSORS else None
@@ -75,17 +83,48 @@ class LineFormat(Format):
             if compressor:
                 stream.write(compressor.flush())
 
+    def _parse_together(self, blocks: Sequence[_Block]) -> Decoded:
+        try:
+            piece = self.parse(b"".join(block.text for block in blocks))
+        except (WorkbenchError, ValueError):
+            for block in blocks:
+                with block.file.blamed():
+                    self.parse(block.text)
+            raise
+        origins = [(blocks[0].file.partition, len(piece.rows))]
+        if blocks[0].file.partition != blocks[-1].file.partition:
+            origins = [(block.file.partition, block.text.count(b"\n")) for block in blocks]
+        return piece._replace(is_lossy=any(block.is_lossy for block in blocks), origins=origins)
+
+    def _blocks(self, file: Source) -> Iterator[_Block]:
+        """Its lines as `parse` takes them, without the header and footer."""
+        to_skip, held_back = self.header_lines, b""
+        with file.blamed(), file.open() as stream:
+            for raw in _whole_lines(stream, file.path):
+                text = raw if raw.isascii() else raw.decode(self.encoding, "replace").encode()
+                is_lossy = self.encoding == "utf-8" and text != raw
+                if b"\r" in text:
+                    text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+                if to_skip:
+                    *skipped, text = text.split(b"\n", to_skip)
+                    to_skip -= len(skipped)
+                if self.footer_lines:
+                    text = held_back + text
+                    before, *footer = text.rsplit(b"\n", self.footer_lines + 1)
+                    end = len(before) + 1 if len(footer) > self.footer_lines else 0
+                    text, held_back = text[:end], text[end:]
+                if text:
+                    yield _Block(file, text, is_lossy)
+
     def _count(self, name: str) -> int:
         text = self.properties.get(name, "0")
-        if not text.isdecimal():
+        if not re.fullmatch("[0-9]{1,9}", text):
             raise QueryError(f"The property {name} must be a number of lines, not {text!r}.")
         return int(text)
 
 
-def _split(block: bytes) -> pa.Array:
-    if b"\r" in block:
-        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return pc.split_pattern(one_value(block.removesuffix(b"\n"), pa.string()), "\n").values
+def lines_of(text: bytes) -> list[str]:
+    return text.decode().split("\n")[:-1]
 
 
 def _joined(lines: pa.Array) -> memoryview:
@@ -102,18 +141,23 @@ def one_value(data: bytes, kind: pa.DataType) -> pa.Array:
     return pa.Array.from_buffers(kind, 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
-def _blocks(file: Path) -> Iterator[bytes]:
-    """Runs of whole lines."""
-    with file.open("rb") as raw:
-        stream = decompressed(raw, file.name)
-        rest = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
-        while more := stream.read(BLOCK_BYTES):
-            data = rest + more
-            # A CR at the very end may be half of a CRLF.
-            end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
-            rest = data[end:]
-            limits.check_record(len(rest), "a table's file")
-            if end:
-                yield data[:end]
-        if rest:
-            yield rest
+def _whole_lines(raw: BinaryIO, path: str) -> Iterator[bytes]:
+    """Runs of lines, of which the last has its line end too."""
+    stream, size = decompressed(raw, path), 0
+    rest = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
+    while more := stream.read(BLOCK_BYTES):
+        size += len(more)
+        if size > limits.UNPACKED_BYTES and is_compressed(path):
+            raise LimitError(f"It unpacks to more than the limit of {limits.UNPACKED_BYTES / limits.GIB:g} GiB.")
+        data = rest + more
+        if len(data) > limits.RECORD_BYTES:
+            ends = (at for at in (data.find(b"\n"), data.find(b"\r")) if at >= 0)
+            limits.check_record(min(ends, default=len(data)), "a table's file")
+        # A CR at the very end may be half of a CRLF.
+        end = data.rfind(b"\n") + 1
+        end = data.rfind(b"\r", end, -1) + 1 or end
+        rest = data[end:]
+        if end:
+            yield data[:end]
+    if rest:
+        yield rest if rest.endswith(b"\n") else rest + b"\n"

@@ -12,8 +12,8 @@ import pyarrow as pa
 from workbench.errors import QueryError
 from workbench.hive.embedded.formats.base import Decoded, DirectScan, Projection
 from workbench.hive.embedded.formats.cells import java_text
-from workbench.hive.embedded.formats.lines import LineFormat
-from workbench.hive.embedded.formats.plain import Dialect, plain_scan
+from workbench.hive.embedded.formats.lines import LineFormat, lines_of
+from workbench.hive.embedded.formats.plain import Dialect, plain_parse, plain_scan
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import quote
 from workbench.hive.types import STRING, Column
@@ -32,15 +32,16 @@ class OpenCsv(LineFormat):
         separator, mark, escape = map(re.escape, (self._separator, self._quote, self._escape))
         cell = f"(?:{mark}(?:[^{mark}{escape}]++|{mark}{mark})*+{mark}|[^{separator}{mark}{escape}]*+)"
         self._ordinary_line = re.compile(f"{cell}(?:{separator}{cell})*+")
+        self._dialect = Dialect(self._separator, "\n", lambda cell, _: cell, self._quote, self._escape)
 
     def direct_scan(self, file: Path) -> DirectScan | None:
-        if not (self._separator + self._quote + self._escape).isascii():
-            return None
-        return plain_scan(file, self, Dialect(self._separator, "\n", lambda cell, _: cell, self._quote, self._escape))
+        return plain_scan(file, self, self._dialect)
 
-    def parse(self, lines: pa.Array) -> Decoded:
+    def parse(self, text: bytes) -> Decoded:
+        if plain := plain_parse(text, self, self._dialect):
+            return plain
         cells = tuple(f"cells[{at + 1}]" for at in range(len(self.columns)))
-        rows = pa.array(map(self._cells, lines.to_pylist()), pa.list_(pa.string()))
+        rows = pa.array(map(self._cells, lines_of(text)), pa.list_(pa.string()))
         return Decoded(pa.table([rows], ["cells"]), Projection(cells))
 
     def encode(self, values: Sequence[str]) -> Projection:

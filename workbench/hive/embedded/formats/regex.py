@@ -11,7 +11,7 @@ import pyarrow as pa
 from workbench.errors import QueryError
 from workbench.hive.embedded.formats.base import Decoded, Projection
 from workbench.hive.embedded.formats.cells import read_cell
-from workbench.hive.embedded.formats.lines import LineFormat
+from workbench.hive.embedded.formats.lines import LineFormat, lines_of
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.types import Column, HiveType
 
@@ -28,9 +28,9 @@ class Regex(LineFormat):
             if column.type.is_nested:
                 raise QueryError(f"RegexSerDe doesn't allow column {column.name} with type {column.type}.")
 
-    def parse(self, lines: pa.Array) -> Decoded:
+    def parse(self, text: bytes) -> Decoded:
         pattern = self._compile()
-        groups = [match and match.groups() for match in map(pattern.fullmatch, lines.to_pylist())]
+        groups = [match and match.groups() for match in map(pattern.fullmatch, lines_of(text))]
         select = tuple(_read_group(f"cells[{at + 1}]", column.type) for at, column in enumerate(self.columns))
         return Decoded(pa.table([pa.array(groups, pa.list_(pa.string()))], ["cells"]), Projection(select))
 

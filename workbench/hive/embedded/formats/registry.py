@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from workbench.hive.embedded.model import Storage
+from workbench.hive.embedded.model import Storage, Table
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.types import Column
 
@@ -82,3 +82,9 @@ def format_of(storage: Storage, properties: Mapping[str, str], columns: Sequence
         columns or storage.columns, settings
     )
     return found
+
+
+def columns_of(table: Table) -> list[Column]:
+    """The columns that a query sees, whose types a SerDe may change."""
+    own = format_of(table.storage, table.properties).columns
+    return [*own, *(Column(key.name, key.type) for key in table.partition_keys)]

@@ -29,7 +29,7 @@ _ON_THE_CLUSTER_ONLY = (
 def alter_table(state: State, cursor: Cursor, *, view: bool = False) -> None:
     """What follows the table's name is read while the catalog is held; a mistake in it undoes the whole change."""
     name = cursor.table_name()
-    with state.catalog.changing():
+    with state.changing():
         table = state.require_table(name)
         if table.is_view != view:
             command = (
@@ -58,16 +58,12 @@ def _rename(state: State, cursor: Cursor, table: Table, spec: Spec) -> None:
     is_in_warehouse = table.kind == "MANAGED_TABLE" or (table.owns_data and TRANSLATED in table.properties)
     if table.temporary or not is_in_warehouse or location == table.location:
         location = table.location
-    elif state.fs.exists(location) or is_within(location, table.location):
-        raise QueryError(f"Unable to alter table: the new location for this table, {location}, already exists.")
     else:
-        state.check_removable(table.location)
-        state.make_directory(posixpath.dirname(location))
-        state.catalog.rename_on_commit(table.location, location)
+        state.change.move_directory(table.location, location)
     renamed = replace(table, database=name.database, name=name.table, location=location)
     own_partitions = state.catalog.partitions(table) if table.partition_keys else []
     state.catalog.delete_table(table)
-    state.scanner.forget(table)
+    state.change.emptied.append(str(table))
     state.catalog.put_table(renamed)
     for partition in own_partitions:
         if is_within(partition.location, table.location):
@@ -97,8 +93,7 @@ def _set_location(state: State, cursor: Cursor, table: Table, spec: Spec) -> Non
     if not text.startswith("/") and ":/" not in text:
         raise QueryError(f"{text} is not absolute. Give the whole path.")
     location = state.path(text)
-    if state.fs.exists(location):
-        state.make_directory(location)
+    state.change.check_directory(location)
     if spec:
         state.catalog.put_partition(table, replace(require_partition(state, table, spec), location=location))
     else:

@@ -7,15 +7,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from workbench.errors import QueryError
+from workbench.hive.embedded.change import Staged
 from workbench.hive.embedded.compiling import Scope, project
 from workbench.hive.embedded.formats import registry
 from workbench.hive.embedded.model import PURGE, TRANSLATED, Field, Storage, Table, View
-from workbench.hive.embedded.query.compiler import for_display
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.state import Name, State
 from workbench.hive.embedded.statements import clauses
 from workbench.hive.embedded.statements.cursor import Cursor
-from workbench.hive.embedded.writing import Staged, stage
+from workbench.hive.embedded.writing import stage
 from workbench.hive.types import Column
 
 NO_TRANSACTIONS = (
@@ -76,13 +76,13 @@ def create_table(state: State, cursor: Cursor) -> None:
         kinds = (column.type for column in registry.format_of(table.storage, table.properties).columns)
         fields = tuple(field._replace(type=kind) for field, kind in zip(table.storage.fields, kinds, strict=True))
         table = replace(table, storage=replace(table.storage, fields=fields))
-    with state.catalog.changing():
+    with state.changing():
         if not _is_taken(state, table, may_exist):
-            state.make_directory(table.location)
+            state.change.make_directory(table.location)
             state.catalog.put_table(table)
             if query:
-                state.empty(table.location)
-                state.publish(table, staged, overwrite=False)
+                state.change.empty(table.location)
+                state.change.publish(table, staged, overwrite=False)
 
 
 def checked_properties(properties: Mapping[str, str]) -> Mapping[str, str]:
@@ -163,6 +163,8 @@ def _is_taken(state: State, table: Table, may_exist: bool) -> bool:
 
 
 def _select_into(state: State, table: Table, text: str, key_names: Sequence[str]) -> tuple[Table, Staged]:
+    from workbench.hive.embedded.query.compiler import for_display
+
     if table.storage.fields:
         raise QueryError("CREATE TABLE AS SELECT command cannot specify the list of columns for the target table.")
     if table.partition_keys or table.buckets:
@@ -210,7 +212,7 @@ def create_view(state: State, cursor: Cursor, *, replacing: bool = False) -> Non
     properties |= cursor.properties() if cursor.take("TBLPROPERTIES") else {}
     cursor.expect("AS")
     view = define_view(state, name, cursor.rest(), headings, properties)
-    with state.catalog.changing():
+    with state.changing():
         old = state.catalog.table(name.database, name.table, temporary=False)
         if old and replacing and not old.is_view:
             raise QueryError(f"Existing table is not a view: {old}")

@@ -25,9 +25,9 @@ def create_database(state: State, cursor: Cursor) -> None:
         raise unsupported("MANAGEDLOCATION")
     properties = cursor.properties() if cursor.take("WITH DBPROPERTIES") else {}
     cursor.end("the clauses go in the order COMMENT, LOCATION, WITH DBPROPERTIES")
-    with state.catalog.changing():
+    with state.changing():
         if not state.catalog.database(name):
-            state.make_directory(location)
+            state.change.make_directory(location)
             state.catalog.put_database(Database(name, location, comment, properties))
         elif not may_exist:
             raise QueryError(f"Database {name} already exists.")
@@ -42,7 +42,7 @@ def alter_database(state: State, cursor: Cursor) -> None:
     cursor.end()
     if is_move and not location.startswith("hdfs://"):
         raise QueryError(f"{location} is not absolute. Give a complete URI, such as hdfs:///path.")
-    with state.catalog.changing():
+    with state.changing():
         old = state.require_database(name)
         location = state.path(location) if is_move else old.location
         state.catalog.put_database(replace(old, location=location, properties={**old.properties, **properties}))
@@ -53,7 +53,7 @@ def drop_database(state: State, cursor: Cursor) -> None:
     name = cursor.database_name()
     cascade = cursor.take("CASCADE", "RESTRICT") == "CASCADE"
     cursor.end()
-    with state.catalog.changing():
+    with state.changing():
         if may_be_missing and not state.catalog.database(name):
             return
         database, tables = state.require_database(name), state.catalog.tables(name)
@@ -62,6 +62,6 @@ def drop_database(state: State, cursor: Cursor) -> None:
         if tables and not cascade:
             raise QueryError(f"Database {name} is not empty. Add CASCADE to drop its tables too.")
         for table in tables:
-            state.drop(table)
-        state.discard(database.location)
+            state.change.drop(table)
+        state.change.discard(database.location)
         state.catalog.delete_database(name)

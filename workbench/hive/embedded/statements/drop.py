@@ -13,11 +13,11 @@ def drop_table(state: State, cursor: Cursor, *, view: bool = False) -> None:
     if not view:
         cursor.take("PURGE")
     cursor.end()
-    with state.catalog.changing():
+    with state.changing():
         may_be_missing = if_exists or state.settings.is_on("hive.exec.drop.ignorenonexistent")
         table = state.catalog.table(name.database, name.table) if may_be_missing else state.require_table(name)
         if table and table.is_view == view:
-            state.drop(table)
+            state.change.drop(table)
         elif table and not if_exists:
             raise QueryError(
                 "Cannot drop a base table with DROP VIEW." if view else "Cannot drop a view with DROP TABLE."
@@ -31,7 +31,7 @@ def truncate(state: State, cursor: Cursor) -> None:
         raise unsupported("truncating single columns")
     forced = cursor.take("FORCE")
     cursor.end()
-    with state.catalog.changing():
+    with state.changing():
         table = state.require_table(name)
         if table.is_view or not (table.owns_data or forced):
             raise QueryError(f"Cannot truncate non-managed table {table}.")
@@ -39,5 +39,5 @@ def truncate(state: State, cursor: Cursor) -> None:
         if not partitions and len(spec) == len(table.partition_keys):
             raise QueryError(f"Partition not found in {table}.")
         for partition in partitions:
-            state.empty(partition.location)
-        state.scanner.forget(table)
+            state.change.empty(partition.location)
+        state.change.emptied.append(str(table))

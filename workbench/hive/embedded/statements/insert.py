@@ -7,19 +7,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from workbench.errors import QueryError
+from workbench.hive.embedded.change import Staged
 from workbench.hive.embedded.compiling import Scope, lossy_refusal, project
 from workbench.hive.embedded.formats import registry
+from workbench.hive.embedded.formats.registry import columns_of
 from workbench.hive.embedded.model import Field, Storage, Table
 from workbench.hive.embedded.query.casts import convert
 from workbench.hive.embedded.query.context import CompiledQuery
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.values import reject_at_run_time
-from workbench.hive.embedded.snapshot import columns_of
 from workbench.hive.embedded.state import State
 from workbench.hive.embedded.statements.clauses import read_storage
 from workbench.hive.embedded.statements.cursor import Cursor, blank
 from workbench.hive.embedded.statements.partition_specs import Spec, read_spec, static_values
-from workbench.hive.embedded.writing import Staged, stage
+from workbench.hive.embedded.writing import stage
 from workbench.hive.statements import Edit, apply
 from workbench.hive.types import STRING, VOID, Column
 
@@ -82,12 +83,12 @@ def insert(state: State, cursor: Cursor) -> None:
             outputs.append((target, _stage_directory(scope, target, source + query)))
         else:
             outputs.append((target, stage_rows(scope, target, source + query)))
-    with state.catalog.changing():
+    with state.changing():
         for target, staged in outputs:
             if isinstance(target, DirectoryTarget):
                 _replace_directory(state, target.path, staged)
             elif not (target.only_if_new and _has_partition(state, target)):
-                state.publish(target.table, staged, overwrite=target.overwrite)
+                state.change.publish(target.table, staged, overwrite=target.overwrite)
 
 
 def table_target(state: State, table: Table, spec: Spec) -> TableTarget:
@@ -168,7 +169,7 @@ def _run_once(scope: Scope, source: str) -> str:
         cursor.skip_group()
         subquery = cursor.since(start)
         rows = scope.compile(before + blank(source[len(before) : start + 1]) + subquery[1:-1])
-        stored = scope.state.statement_table()
+        stored = scope.state.duck.new_name()
         scope.state.duck.run(
             f"CREATE TABLE {stored} AS {project(rows, [f'c{at}' for at in range(len(rows.columns))], []).sql}"
         )
@@ -212,7 +213,6 @@ def _has_partition(state: State, target: TableTarget) -> bool:
 
 
 def _stage_directory(scope: Scope, target: DirectoryTarget, text: str) -> Staged:
-    scope.state.check_removable(target.path)
     rows = scope.compile(text)
     columns = [Column(f"_col{at}", STRING if kind == VOID else kind) for at, (_, kind) in enumerate(rows.columns)]
     writer = registry.format_of(target.storage, {}, columns)
@@ -225,9 +225,9 @@ def _stage_directory(scope: Scope, target: DirectoryTarget, text: str) -> Staged
 
 def _replace_directory(state: State, path: str, staged: Staged) -> None:
     """Through the file system's own swap, which also a job or `wb.fs` can finish: they never ask the catalog."""
-    if state.fs.exists(path):
-        state.make_directory(path)
+    state.change.check_removable(path)
+    state.change.check_directory(path)
     with state.fs.replacing(path) as draft:
         state.fs.mkdir(draft)
         for file in staged.get((), []):
-            state.fs.mv(file, draft)
+            state.fs.mv(file.path, f"{draft}/{file.name}")

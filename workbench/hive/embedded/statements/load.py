@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from workbench.errors import QueryError
+from workbench.hive.embedded.change import NewFile, Staged
 from workbench.hive.embedded.compiling import Scope
 from workbench.hive.embedded.formats import registry
 from workbench.hive.embedded.model import Table
@@ -14,7 +15,6 @@ from workbench.hive.embedded.state import State
 from workbench.hive.embedded.statements.cursor import Cursor
 from workbench.hive.embedded.statements.insert import stage_rows, table_target
 from workbench.hive.embedded.statements.partition_specs import Spec, full_values, read_spec
-from workbench.hive.embedded.writing import Staged
 from workbench.storage.paths import is_hidden
 from workbench.storage.store import FileStatus
 
@@ -38,14 +38,16 @@ def load_data(state: State, cursor: Cursor) -> None:
     lacks_values = len(spec) < len(table.partition_keys)
     if lacks_values or table.buckets or any(source.is_dir for source in sources):
         staged = _rewritten(state, table, spec, sources)
-        with state.catalog.changing():
-            state.publish(table, staged, overwrite=overwrite)
+        with state.changing():
+            state.change.publish(table, staged, overwrite=overwrite)
         return
     values = full_values(state, table, spec)
-    with state.catalog.changing():
+    with state.changing():
         sources = _sources(state, pattern, position)  # Another session may have taken them.
         _check_format(state, table, sources)
-        state.publish(table, {values: [source.path for source in sources]}, overwrite=overwrite)
+        state.change.publish(
+            table, {values: [NewFile(source.path, source.name) for source in sources]}, overwrite=overwrite
+        )
 
 
 def _sources(state: State, pattern: str, position: str) -> list[FileStatus]:
@@ -65,6 +67,8 @@ def _check_format(state: State, table: Table, files: Sequence[FileStatus]) -> No
     for file in files:
         with state.fs.store.open(file.path, max(0, file.size - 4)) as tail:
             is_orc = tail.read(3) == b"ORC" and tail.read() >= b"\x0f"  # Then comes the length of its postscript.
+        with state.fs.store.open(file.path) as head:
+            is_orc &= head.read(3) == b"ORC"
         if file.size and is_orc != (table.storage.serde == registry.ORC.serde):
             raise QueryError(
                 f"Wrong file format: {file.path} is not in the format of {table}. "

@@ -10,14 +10,11 @@ from workbench.errors import QueryError
 from workbench.hive.embedded.compiling import Scope, project
 from workbench.hive.embedded.model import DEFAULT_PARTITION, Field, Partition, Table
 from workbench.hive.embedded.query.casts import convert
-from workbench.hive.embedded.query.context import CompiledQuery
-from workbench.hive.embedded.query.values import quote
-from workbench.hive.embedded.snapshot import partition_value
 from workbench.hive.embedded.state import State
 from workbench.hive.embedded.statements.cursor import Cursor
 from workbench.hive.embedded.writing import partition_text
 from workbench.hive.lexer import STRING, quote_name, unescape
-from workbench.hive.types import INT, Column, HiveType
+from workbench.hive.types import HiveType
 
 _CONSTANT = re.compile(
     rf"(?:(?:DATE|TIMESTAMP)\s*)?(?:{STRING})|[\d.]+\w*|TRUE|FALSE|CURRENT_DATE", re.IGNORECASE | re.DOTALL
@@ -91,13 +88,11 @@ def matching(state: State, table: Table, spec: Spec) -> list[Partition]:
 
 def selected(state: State, table: Table, partitions: Sequence[Partition], clauses: str) -> list[Partition]:
     """The partitions that `WHERE`, `ORDER BY` and `LIMIT` clauses over their columns leave."""
+    from workbench.hive.embedded.snapshot import partition_rows
+
     if not partitions:
         return []
-    rows = ", ".join(f"({at}, {', '.join(map(quote, partition.values))})" for at, partition in enumerate(partitions))
-    columns = [Column("#", INT), *(Column(key.name, key.type) for key in table.partition_keys)]
-    values = ["c0", *(partition_value(f"c{at + 1}", key.type) for at, key in enumerate(table.partition_keys))]
-    scope = Scope(state, table.database, types_only=True)
-    scope.known[str(table)] = project(CompiledQuery(f"VALUES {rows}", columns), values, columns)
+    scope = Scope(state, table.database, types_only=True, known={str(table): partition_rows(table, partitions)})
     query = scope.compile(f"SELECT `#` FROM {quote_name(table.name)} {clauses}")
     return [partitions[at] for (at,) in state.duck.run(query.sql)]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,7 +27,7 @@ def add_partitions(state: State, cursor: Cursor, table: Table) -> None:
         location = state.path(location if re.match(r"/|\w+:/", location) else f"{table.location}/{location}")
         if values not in existing:
             existing.add(values)
-            state.make_directory(location)
+            state.change.make_directory(location)
             state.catalog.put_partition(table, Partition(values, location))
         elif not may_exist:
             raise QueryError(f"Partition already exists: {table.partition_name(values)} of {table}.")
@@ -49,11 +48,11 @@ def drop_partitions(state: State, cursor: Cursor, table: Table, _: Spec) -> None
         for partition in partitions:
             state.catalog.delete_partition(table, partition)
             if table.owns_data:
-                state.discard(partition.location)
+                state.change.discard(partition.location)
 
     cursor.separated(drop)
     cursor.take("PURGE")
-    state.scanner.forget(table)
+    state.change.emptied.append(str(table))
 
 
 def rename_partition(state: State, cursor: Cursor, table: Table, spec: Spec) -> None:
@@ -63,11 +62,7 @@ def rename_partition(state: State, cursor: Cursor, table: Table, spec: Spec) -> 
         raise QueryError(f"Partition already exists: {table.partition_name(values)} of {table}.")
     if table.owns_data:
         new = replace(new, location=f"{table.location}/{table.partition_name(values)}")
-        if state.fs.exists(new.location):
-            raise QueryError(f"The new location for this partition, {new.location}, already exists.")
-        state.check_removable(old.location)
-        state.make_directory(posixpath.dirname(new.location))
-        state.catalog.rename_on_commit(old.location, new.location)
+        state.change.move_directory(old.location, new.location)
     state.catalog.delete_partition(table, old)
     state.catalog.put_partition(table, new)
 
@@ -78,7 +73,7 @@ def repair(state: State, cursor: Cursor) -> None:
     name = cursor.table_name()
     mode = cursor.take("ADD PARTITIONS", "DROP PARTITIONS", "SYNC PARTITIONS") or "ADD PARTITIONS"
     cursor.end()
-    with state.catalog.changing():
+    with state.changing():
         table = state.require_table(name)
         if not table.partition_keys:
             return
