@@ -1,3 +1,4 @@
+import shlex
 import zipfile
 
 import pytest
@@ -75,9 +76,12 @@ def mapper(_, text, writer, conf):
     assert script(local, source, *options.split(), text="x\n") == "file\t('beside', 'zip', '1', [1])\n"
 
 
-def test_pretend_runs_nothing(local, script, root):
-    assert "-mapper" in script(local, WORD_COUNT, "--pretend").stdout
+def test_pretend_prints_a_command_that_runs_the_job(local, script, root, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    command = script(local, WORD_COUNT, "--pretend").stdout
     assert not local.fs.exists(f"{root}/out")
+    cli("stream", *shlex.split(command.replace("\\\n", ""))[2:])
+    assert local.fs.head(f"{root}/out") == "a\t1\nbb\t3\nccc\t1\n"
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def test_a_configuration_file_is_weaker_than_an_option(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["-maper", "cat"], "Did you mean -mapper"),
+        (["-maper", "cat"], "Did you mean '-mapper'"),
         (["-mapper", "python3", "m.py"], "Quote a command"),
         (["-mapper", "-reducer", "cat"], "-mapper needs a value"),
         (["-files", "s3://bucket/a"], "Cannot ship"),

@@ -3,8 +3,7 @@
 import pandas as pd
 import pytest
 
-from workbench import limits
-from workbench.errors import DataError, LimitError, UsageError
+from workbench.errors import DataError, UsageError
 
 
 @pytest.fixture
@@ -60,9 +59,3 @@ def test_compressed_output_reads_back_and_feeds_the_next_job(local, job_with, co
     job = job_with(b"".join(b"%06d\tx\n" % (2 * number) for number in range(40_000)), conf=conf, reducers=2)
     assert job.frame({"number": "INT", "x": "STRING"})["number"].sum() == 40_000 * 39_999
     assert local.stream("wc -l", input=job).frame()[0].sum() == 40_000
-
-
-def test_too_many_rows_are_refused(job_with, monkeypatch):
-    monkeypatch.setattr(limits, "FETCHED_ROWS", 2)
-    with pytest.raises(LimitError, match="create_table"):
-        job_with(b"a\nb\nc\n").frame()

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -188,3 +189,22 @@ def test_overwrite_spares_all_but_job_output(local, sample, root):
 def test_help_and_usage_errors(cli):
     assert "-numReduceTasks" in cli("stream", "-help").stdout
     assert "-output is required" in cli("stream", "-input", "/in", status=1).stderr
+
+
+def test_the_shown_command_runs_again_as_printed(wb, root, sample, cli):
+    def mapper(line):
+        sides = [Path(name).read_text() for name in ("side file.txt", "100%", "stored é")]
+        return "".join(sides), 1
+
+    write("my files/side file.txt", "a")
+    write("my files/other", "b")
+    wb.fs.write_bytes(f"{root}/stored é", b"c")
+    files = ["my files/side file.txt", "my files/other#100%25", f"{root}/stored é"]
+    job = wb.stream(mapper, lambda key, ones: (key, sum(ones)), input=sample, files=files, mappers=1)
+    wb.fs.rm(job, recursive=True)
+    arguments = shlex.split(job.command.replace("\\\n", ""))[2:]
+    if wb.profile.yarn:
+        subprocess.run([*wb.profile.yarn.streaming_command, *arguments], check=True)
+    else:
+        cli("stream", *arguments)
+    assert job.head() == ["abc\t3"]

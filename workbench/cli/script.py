@@ -3,9 +3,11 @@
 import argparse
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import workbench
+from workbench.streaming.commands import FUNCTION_BUNDLE
 
 _IGNORED_FLAGS = ["home", "env", "ld-path", "pypath", "path"]
 
@@ -18,6 +20,7 @@ def main(arguments: list[str]) -> int:
     from workbench.streaming.request import to_job
     from workbench.streaming.stages.functions import as_commands
     from workbench.streaming.stages.pydoop import script_request
+    from workbench.streaming.staging import stage
 
     request = script_request(
         given.module,
@@ -39,11 +42,20 @@ def main(arguments: list[str]) -> int:
     )
     with workbench.connect() as session:
         if given.pretend:
+            job = to_job(as_commands(request, _keep_bundle), session.fs, given.output)
             with tempfile.TemporaryDirectory() as folder:
-                print(hadoop_command(to_job(as_commands(request, Path(folder)), session.fs, given.output)))
+                staged = stage(job, session.fs, session.profile.python, Path(folder, "staged"))
+            print(hadoop_command(replace(staged, shipped=job.shipped)))
         else:
             print(job_text(session.jobs.stream(request)), file=sys.stderr)
     return 0
+
+
+def _keep_bundle(bundle: bytes) -> Path:
+    """Left for the printed command to ship."""
+    path = Path(tempfile.mkdtemp(prefix="workbench-script-"), FUNCTION_BUNDLE)
+    path.write_bytes(bundle)
+    return path
 
 
 def _parser() -> argparse.ArgumentParser:

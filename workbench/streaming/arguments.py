@@ -1,12 +1,13 @@
 """The arguments of `hadoop jar hadoop-streaming.jar`, to and from a `Job`."""
 
-import difflib
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from urllib.parse import quote, unquote
 
 from workbench.errors import UsageError
+from workbench.spelling import suggestion
 from workbench.streaming import properties
 from workbench.streaming.inputs import split_patterns
 from workbench.streaming.job import Job, Shipped
@@ -22,6 +23,7 @@ _ONE_VALUE = (
 )
 _FLAGS = ("-lazyOutput", "-background", "-verbose", "-debug", "-overwrite")
 _OPTIONS = (*_MANY_VALUES, *_ONE_VALUE, *_FLAGS)
+_SHIPPED_KINDS = {"files": False, "archives": True}
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def parse_arguments(arguments: Sequence[str]) -> CommandLine:
         mapper=first.get("-mapper"),
         combiner=first.get("-combiner"),
         reducer=None if first.get("-reducer") == "NONE" else first.get("-reducer"),
-        shipped=without_clashes([*_shipped(given), *cached]),
+        shipped=without_clashes([*_shipped(given, conf), *cached]),
         conf=conf,
         env=dict(_pairs(variables)),
         partitioner=first.get("-partitioner"),
@@ -71,8 +73,13 @@ def to_arguments(job: Job) -> list[str]:
         if " " in value:  # -cmdenv would cut it, but a property reaches the task's environment whole.
             conf[name] = env.pop(name)
     options: list[tuple[str, str | None]] = [("-D", f"{name}={value}") for name, value in conf.items()]
-    for option, archive in (("-files", False), ("-archives", True)):
-        options.append((option, ",".join(shipped_uri(item) for item in job.shipped if item.archive == archive) or None))
+    for kind, archive in _SHIPPED_KINDS.items():
+        items = [item for item in job.shipped if item.archive == archive]
+        uris = ",".join(map(shipped_uri, items))
+        if "%" in uris:  # -files drops a URI's escapes and then cannot read it, so its property is set directly.
+            options.append(("-D", f"tmp{kind}=" + ",".join(map(_as_property, items))))
+        elif uris:
+            options.append((f"-{kind}", uris))
     options += [(option, job.java_options.get(option)) for option in _GENERIC_JAVA]
     options += [("-input", pattern) for pattern in job.inputs]
     options += [("-output", job.output), *((f"-{stage}", command) for stage, command in job.stages.items())]
@@ -90,6 +97,12 @@ def hadoop_command(job: Job) -> str:
     for option in words:
         lines.append(option if option in _FLAGS else f"{option} {shlex.quote(next(words))}")
     return " \\\n  ".join(lines)
+
+
+def _as_property(item: Shipped) -> str:
+    """Hadoop unescapes the name twice for a file that it uploads."""
+    alias = quote(item.name)
+    return f"{shipped_uri(item).partition('#')[0]}#{alias if item.remote else quote(alias)}"
 
 
 def _by_option(arguments: Sequence[str]) -> defaultdict[str, list[str]]:
@@ -121,8 +134,7 @@ def _unexpected(word: str) -> str:
             f"Unexpected argument {word!r}. Quote a command that has several words, "
             "and join the paths after -files with commas."
         )
-    close = difflib.get_close_matches(word, _OPTIONS, n=1)
-    return f"Unknown option {word}. " + (f"Did you mean {close[0]}?" if close else "See `workbench stream -help`.")
+    return f"Unknown option {word}.{suggestion(word, _OPTIONS) or ' See `workbench stream -help`.'}"
 
 
 def _settings(given: defaultdict[str, list[str]]) -> Iterator[tuple[str, str]]:
@@ -155,10 +167,14 @@ def read_configuration(path: str) -> list[tuple[str, str]]:
     return [(name, value) for item in settings if (name := item.findtext("name")) and (value := item.findtext("value"))]
 
 
-def _shipped(given: defaultdict[str, list[str]]) -> Iterator[Shipped]:
-    for option, archive in (("-files", False), ("-archives", True)):
-        for specs in given[option][:1]:
+def _shipped(given: defaultdict[str, list[str]], conf: dict[str, str]) -> Iterator[Shipped]:
+    """Takes the properties that name shipped files out of `conf`."""
+    for kind, archive in _SHIPPED_KINDS.items():
+        for specs in given[f"-{kind}"][:1]:
             yield from (parse_shipped(spec, archive=archive) for spec in specs.split(","))
+        for spec in filter(None, conf.pop(f"tmp{kind}", "").split(",")):
+            item = parse_shipped(spec, archive=archive)
+            yield item if item.remote else replace(item, name=unquote(item.name))
     yield from map(parse_shipped, given["-file"])
 
 

@@ -8,6 +8,9 @@ from workbench.errors import UsageError
 FUNCTION_BUNDLE = "workbench-task.zip"
 """The shipped program that runs the stages that are Python functions."""
 
+BUNDLE_MARK = b"workbench "
+"""Starts a bundle's zip comment. Its task runner's checksum follows, and then the modules that every task imports."""
+
 _WORD = re.compile(r"""'([^']*)'?|"([^"]*)"?|([^ '"]+)""")
 _JAVA_CLASS = re.compile(r"([a-z][a-z0-9_]*\.){2,}[A-Z][\w$]+")
 _PYTHON = re.compile(r"(python|pypy)[0-9.]*")

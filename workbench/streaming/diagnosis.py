@@ -6,8 +6,9 @@ import signal
 
 from workbench.streaming.commands import FUNCTION_BUNDLE, split_command
 from workbench.streaming.engine import TaskFailure
-from workbench.streaming.failures import TaskError
+from workbench.streaming.failures import TaskError, TaskLimitError
 from workbench.streaming.job import Job
+from workbench.streaming.stages.task.failure import PAST_A_LIMIT
 
 _SHOWN_LINES = 40
 _SHOWN_WIDTH = 500
@@ -61,7 +62,8 @@ def diagnose(failure: TaskFailure, job: Job, *, subject: str | None = None) -> T
     place = f"Task {failure.task}" + (f", reading {failure.input_file}" if failure.input_file else "")
     log = _TASK_FOLDER.sub("", failure.stderr)
     paragraphs = [heading if subject else f"{heading}\n{place}", _tail(log), _advice(failure, log, job, command or "")]
-    return TaskError("\n\n".join(filter(None, paragraphs)), failure)
+    kind = TaskLimitError if command is None and f"\n{PAST_A_LIMIT}" in f"\n{log}" else TaskError
+    return kind("\n\n".join(filter(None, paragraphs)), failure)
 
 
 def _ending(exit_code: int | None) -> str:

@@ -39,7 +39,7 @@ def job_html(result: JobResult) -> str:
         panels.append(_panel("Counters", _counters(own)))
     bundle = ""
     if any(item.name == FUNCTION_BUNDLE for item in result.job.shipped):
-        bundle = f'<div class="wb-note">{FUNCTION_BUNDLE} held the functions, for as long as the job ran.</div>'
+        bundle = f'<div class="wb-note">{FUNCTION_BUNDLE} holds the functions, for as long as the session lasts.</div>'
     return styled(
         f"<div><b>{text(_title(result))}</b>: {text(_summary(result))}</div>"
         f'<div class="wb-note">Output in <code>{text(result.output)}</code></div>'

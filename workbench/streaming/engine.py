@@ -63,3 +63,6 @@ class Engine(Protocol):
         `KeyboardInterrupt` and `SystemExit` included, no task is still running afterwards.
         """
         ...
+
+    def close(self) -> None:
+        """End the processes that are kept between jobs. A later job starts them again."""

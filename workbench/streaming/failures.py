@@ -1,6 +1,6 @@
 """The kinds of `JobError`, with the exit statuses that Hadoop gives for them."""
 
-from workbench.errors import JobError
+from workbench.errors import JobError, LimitError
 from workbench.streaming.engine import TaskFailure
 
 
@@ -38,3 +38,7 @@ class TaskError(JobError):
             self.stderr = failure.stderr
             self.exit_code = failure.exit_code
             self.detail = failure.diagnostics
+
+
+class TaskLimitError(TaskError, LimitError):
+    """A task found its input past a limit."""

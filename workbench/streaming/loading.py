@@ -1,6 +1,7 @@
 """A job's output as a DataFrame."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
@@ -11,8 +12,11 @@ from workbench import limits
 from workbench.errors import DataError, LimitError, UsageError
 from workbench.storage import codecs, delimited
 from workbench.storage.filesystem import FileSystem
+from workbench.storage.store import FileStatus
 
 _BLOCK_BYTES = 16 * limits.MIB
+_CELL_BYTES, _COLUMN_BYTES = 7, 32 * 1024
+"""What Arrow and pandas need besides the text."""
 _TYPES = {
     "string|str|varchar|char|object": pa.large_string(),
     "tinyint|smallint|int|integer|bigint|int32|int64": pa.int64(),
@@ -48,25 +52,36 @@ def read_frame(
 
 
 def _fields(fs: FileSystem, path: str, separator: str) -> list[pa.ChunkedArray]:
-    pieces = []
-    rows = size = 0
-    for block in _blocks(fs, path):
-        pieces.append(delimited.from_text(block, separator))
-        rows += len(pieces[-1][0])
-        size += sum(column.nbytes for column in pieces[-1])
-        if rows > limits.FETCHED_ROWS or size > limits.FETCHED_BYTES:
-            raise LimitError(
-                f"{path} holds more than a DataFrame's limit of {limits.FETCHED_ROWS:,} rows or "
-                f"{limits.FETCHED_BYTES // limits.GIB} GiB. Put a table over it with `wb.create_table`, and query that."
-            )
+    files = fs.data_files(path)
+    _check_size(path, 0, 0, sum(file.size for file in files))
+    blocks: deque[bytes] = deque()
+    rows = width = size = 0
+    for block in _blocks(fs, files):
+        lines = pc.split_pattern(pa.array([block.removesuffix(b"\n")], pa.large_binary()), "\n").flatten()
+        rows, size = rows + len(lines), size + len(block)
+        width = max(width, 1 + pc.max(pc.count_substring(lines, separator)).as_py())
+        _check_size(path, rows, width, size)
+        blocks.append(block)
+    pieces = [delimited.from_text(blocks.popleft(), separator) for _ in range(len(blocks))]
     return [
         pa.chunked_array([p[index] if index < len(p) else pa.nulls(len(p[0]), pa.large_string()) for p in pieces])
         for index in range(max(map(len, pieces), default=0))
     ]
 
 
-def _blocks(fs: FileSystem, path: str) -> Iterator[bytes]:
-    for file in fs.data_files(path):
+def _check_size(path: str, rows: int, width: int, text_bytes: int) -> None:
+    """Every row is filled out to the widest, so one stray line can make a small output a huge frame."""
+    if rows > limits.FETCHED_ROWS or text_bytes + width * (_CELL_BYTES * rows + _COLUMN_BYTES) > limits.FETCHED_BYTES:
+        widest = f" Its widest line has {width:,} fields." if width > 1000 else ""
+        raise LimitError(
+            f"{path} holds more than a DataFrame's limit of {limits.FETCHED_ROWS:,} rows or "
+            f"{limits.FETCHED_BYTES // limits.GIB} GiB.{widest} "
+            "Put a table over it with `wb.create_table`, and query that."
+        )
+
+
+def _blocks(fs: FileSystem, files: Sequence[FileStatus]) -> Iterator[bytes]:
+    for file in files:
         with fs.open(file.path) as raw:
             stream = codecs.decompressed(raw, file.path)
             while block := stream.read(_BLOCK_BYTES):

@@ -1,27 +1,25 @@
 """Everything around an engine's run that is the same on both back ends."""
 
 import re
-import signal
-import sys
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from workbench.errors import UsageError
 from workbench.progress import Progress
+from workbench.signals import exiting_on_sigterm
 from workbench.storage.filesystem import FileSystem
 from workbench.storage.scratch import Scratch
 from workbench.streaming import properties
+from workbench.streaming.commands import FUNCTION_BUNDLE
 from workbench.streaming.diagnosis import diagnose
 from workbench.streaming.engine import Engine, TaskFailure
 from workbench.streaming.guardian import temporary_folder
 from workbench.streaming.inputs import absolute_pattern, list_input_files
-from workbench.streaming.job import Job
+from workbench.streaming.job import Job, Shipped
 from workbench.streaming.outputs import check_output
 from workbench.streaming.request import StreamRequest, to_job
 from workbench.streaming.result import JobResult
+from workbench.streaming.shipping import shipped_uri
 from workbench.streaming.staging import stage
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -35,14 +33,23 @@ class JobRunner:
         self._scratch = scratch
         self._progress = progress
 
+    def close(self) -> None:
+        self._engine.close()
+
     def stream(self, request: StreamRequest) -> JobResult:
         if any(map(callable, (request.mapper, request.combiner, request.reducer))):
             from workbench.streaming.stages.functions import as_commands
 
-            with temporary_folder() as folder:
-                return self.stream(as_commands(request, folder))
+            request = as_commands(request, self.keep_bundle)
         output = self._scratch.new_path(request.name or "job") if request.output is None else request.output
         return self.run(to_job(request, self._fs, output), overwrite=request.overwrite)
+
+    def keep_bundle(self, bundle: bytes) -> str:
+        """In scratch space, so that the job's Hadoop command can be run again for as long as the session lasts."""
+        folder = self._scratch.new_path("functions")
+        self._fs.store.make_directories(folder, private=True)  # A pickled function holds whatever it refers to.
+        self._fs.store.create(f"{folder}/{FUNCTION_BUNDLE}", [bundle])
+        return shipped_uri(Shipped(f"{folder}/{FUNCTION_BUNDLE}", FUNCTION_BUNDLE, remote=True))
 
     def run(self, job: Job, overwrite: bool = False) -> JobResult:
         """The output appears whole or not at all, and an earlier one stays until then."""
@@ -52,7 +59,7 @@ class JobRunner:
         job = replace(
             job, inputs=tuple(absolute_pattern(fs, text) for text in job.inputs), output=fs.absolute(job.output)
         )
-        with _stopping_on_sigterm(), temporary_folder() as folder:
+        with exiting_on_sigterm(), temporary_folder() as folder:
             staged = stage(job, fs, self._python, folder / "staged")
             check_output(fs, job, overwrite)
             list_input_files(fs, job)
@@ -86,16 +93,3 @@ def _check_arguments(job: Job) -> None:
                 f"Hadoop keeps a job's settings in XML, which cannot hold the {character[0]!r} in {text!r}. "
                 "To separate output fields with it, print it from the script and set stream.reduce.output=keyonlytext."
             )
-
-
-@contextmanager
-def _stopping_on_sigterm() -> Iterator[None]:
-    """By default SIGTERM ends Python on the spot, which would leave the job running."""
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
-        yield
-        return
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)

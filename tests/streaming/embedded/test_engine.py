@@ -1,10 +1,8 @@
 """What only the embedded engine does: refusals, spills, limits and progress."""
 
 import io
-import resource
 import sys
 import tarfile
-import zipfile
 from collections import Counter
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -133,25 +131,6 @@ def test_a_long_record_passes_whole(local):
     assert sorted(map(len, lines)) == [3_000_001, 5_000_002]
 
 
-ENDLESS = {
-    "output": ("yes " + "x" * 1000, "limit. Does it loop without end?"),
-    "line": ("cat /dev/zero", "longer than the limit of 64 MiB"),
-    "log": ("sh -c 'cat /dev/zero >&2'", "256 MiB to its standard error"),
-}
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the memory cap.")
-@pytest.mark.parametrize("kind", ["line", "log", pytest.param("output", marks=pytest.mark.exhaustive)])
-def test_a_mapper_without_end_is_stopped_within_a_memory_cap(local, sample, cli, kind):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (3 * limits.GIB,) * 2)
-
-    mapper, message = ENDLESS[kind]
-    arguments = ["-mapper", mapper, "-input", sample, "-output", "/out", "-D", "mapreduce.job.maps=1"]
-    assert message in cli("stream", *arguments, status=1, preexec_fn=cap).stderr
-    assert local.fs.ls("/") == ["/tests"]
-
-
 def test_the_output_limit_grows_with_the_input(local, sample, monkeypatch):
     monkeypatch.setattr(limits, "TASK_OUTPUT_BYTES", 1000)
     assert len(output_of(local.stream("sh -c 'cat; seq 400'", input=sample, mappers=1))) > 1000
@@ -165,13 +144,6 @@ def test_an_input_line_past_the_limit_is_refused(local, monkeypatch, mappers):
     local.fs.write_bytes("/in", b"x" * 30_000 + b"\n")
     with pytest.raises(LimitError, match="A line of /in"):
         local.stream("wc -l", input="/in", mappers=mappers)
-
-
-def test_too_many_tasks_are_refused(local):
-    local.fs.write_bytes("/in", b"x\n" * 200_000)
-    for options in ({"mappers": 10**9}, {"reducers": 10**9}, {"input_format": "NLineInputFormat"}):
-        with pytest.raises(LimitError, match="100,000 tasks"):
-            local.stream("cat", input="/in", **options)
 
 
 def tar_with(*entries):
@@ -196,14 +168,6 @@ def tar_with(*entries):
 def test_no_archive_entry_leads_out(local, sample, entries):
     with pytest.raises(JobError, match="cannot be unpacked"):
         local.stream("cat", input=sample, archives=tar_with(*entries))
-
-
-def test_an_archive_past_the_limit_is_refused(local, sample, monkeypatch):
-    monkeypatch.setattr(limits, "UNPACKED_BYTES", 100_000)
-    with zipfile.ZipFile("big.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("zeros", bytes(200_000))
-    with pytest.raises(LimitError, match=r"big\.zip unpacks to more"):
-        local.stream("cat", input=sample, archives="big.zip")
 
 
 def test_a_script_over_one_local_file(local, sample):

@@ -1,6 +1,7 @@
 """The vectorised sort, comparator, partitioners and merge, each against a plain statement of its rule."""
 
 import random
+from dataclasses import replace
 from decimal import Decimal
 from itertools import pairwise
 
@@ -10,7 +11,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from workbench.errors import UsageError
-from workbench.streaming.embedded import runs, shuffle
+from workbench.streaming.embedded import partitioning, runs, shuffle
 from workbench.streaming.embedded.buffers import Strings
 from workbench.streaming.embedded.comparing import KeyFieldComparator
 from workbench.streaming.embedded.keyfields import KeySpec, parse_specs
@@ -130,9 +131,23 @@ def test_partitions_recorded_from_hadoop():
     assert partitions(KeyFieldPartitioner([], b"\t")(keys), 7).tolist() == [0, 6, 0, 2, 4]
 
 
-@given(st.lists(st.binary(max_size=40), min_size=1))
-def test_hashes_follow_javas_recurrence(keys):
-    assert text_hash(spans(keys)).tolist() == [java_hash(signed(key), 1) for key in keys]
+@given(st.lists(st.binary(max_size=40), min_size=1), st.sampled_from([7, 1000]), st.sampled_from([0, 200]))
+def test_hashes_follow_javas_recurrence(keys, window, value_length):
+    lines = spans([key + bytes(value_length) for key in keys])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(partitioning, "_UNITS_AT_ONCE", window)
+        hashes = text_hash(replace(lines, ends=lines.ends - value_length))
+    assert hashes.tolist() == [java_hash(signed(key), 1) for key in keys]
+
+
+@pytest.mark.parametrize("distinct_keys", [1, 100])
+def test_a_merge_step_stays_small_however_many_runs_have_long_records(monkeypatch, distinct_keys):
+    monkeypatch.setattr(runs, "MOST_STEP_BYTES", 5000)
+    lines = [b"%02d\t%s\n" % (number % distinct_keys, bytes(1000)) for number in range(100)]
+    records = [[runs.as_printed(*rewrite(line, KeyRule(b"\t"), Layout(b"\t")))] for line in lines]
+    steps = [bytes(step.lines.chunk) for step in runs.Sorter().merge(records)]
+    assert b"".join(steps) == b"".join(lines)
+    assert max(map(len, steps)) < 7000
 
 
 @given(
@@ -162,6 +177,7 @@ def test_the_shuffle_delivers_every_record_in_order(tmp_path_factory, blocks, re
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(shuffle, "MEMORY_BUDGET", budget)
         patch.setattr(runs, "MERGE_BYTES", step)
+        patch.setattr(runs, "MOST_STEP_BYTES", 2 * step)
         patch.setattr(runs, "GROUP_BYTES", step)
         store = shuffle.Shuffle(routing.sorter, tmp_path_factory.getbasetemp())
         for task, keys in enumerate(blocks):

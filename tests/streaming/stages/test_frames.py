@@ -126,6 +126,24 @@ def test_refusals(local, options, message):
         local.stream_frames(None, lambda frame: frame, **options)
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('"movie";"rating"\n1;4\n2;3\n', "header line"),
+        ("Ratings\n\n;rating\n1;4\n2;3\n", "header line"),
+        ("1;4\n2;3,5\n", "'rating' seems to hold numbers, but has '3,5'"),
+        ("1; 4\n2; 3\n", "but has ' 4'"),
+        ('"1";"4"\n', """'movie' seems to hold numbers, but has '"1"'"""),
+        ("1;4\n2;NA\n", "but has 'NA'"),
+    ],
+)
+def test_numbers_are_never_guessed_to_be_text_and_summed_as_such(local, text, message):
+    options = {"input": written(local, "/in", text), "separator": ";"}
+    with pytest.raises(UsageError, match=message):
+        frames.frame_request(local.fs, None, None, columns=["movie", "rating"], **options)
+    assert frames.frame_request(local.fs, None, None, columns={"movie": str, "rating": str}, **options).mapper
+
+
 def test_equal_keys_share_a_bucket_whatever_their_dtype():
     def hashes(values, dtypes):
         return {tuple(task_frames._hashes(pd.Series(values, dtype=dtype))) for dtype in dtypes}

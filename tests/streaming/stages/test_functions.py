@@ -202,6 +202,23 @@ def test_a_value_is_taken_as_it_was_when_yielded(local):
     assert rows(local, job) == ['a\t{"a": 3, "b": 1}', 'b\t{"a": 1, "b": 1}']
 
 
+def test_so_is_an_object_of_a_plain_class(local):
+    class Tally:
+        count = 0
+
+    def mapper(line):
+        tally = Tally()
+        for word in line.split():
+            tally.count += 1
+            yield word, (tally,)
+
+    def reducer(word, values):
+        return word, sum(tally.count for (tally,) in values)
+
+    assert rows(local, local.stream(mapper, reducer, input=written(local, "/in", "a b a\n"))) == ["a\t4", "b\t2"]
+    assert workbench.mapreduce(["a b a"], mapper, reducer) == {"a": 4, "b": 2}
+
+
 @pytest.mark.parametrize(
     ("mapper", "reducer", "message"),
     [

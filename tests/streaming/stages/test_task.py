@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workbench.streaming.stages.task import combining, groups, reporting, steps
+from workbench.streaming.stages.task import combining, groups, pydoop, reporting, steps
 from workbench.streaming.stages.task.text import KEY_END, PlainText
 from workbench.streaming.stages.task.typed import TypedText
 
@@ -64,6 +64,30 @@ def test_a_key_with_too_many_values_for_memory_reads_the_same(monkeypatch):
         [100],
     )
     assert (next(spilled), next(spilled), len(spilled), list(spilled)) == (0, 1, 98, list(range(2, 100)))
+
+
+@pytest.mark.parametrize("bound", ["VALUES_IN_MEMORY", "BYTES_IN_MEMORY"])
+def test_values_on_disk_are_written_as_their_list_would_be(monkeypatch, bound):
+    def reducer(key, values):
+        return key, (type(values).__name__, values, f"{values}", values == numbers)
+
+    monkeypatch.setattr(groups, bound, 10)
+    numbers = list(range(30_000))
+    data = TypedText().encode((["a"] * len(numbers), numbers))
+    written = b"".join(steps.ReduceStep(reducer, TypedText(), PlainText())(io.BytesIO(data)))
+    assert written.decode() == f"a\tSpilledValues\t{numbers}\t{numbers}\tTrue\n"
+
+
+def test_a_pydoop_writer_keeps_many_pairs_on_disk_and_each_as_it_was(monkeypatch):
+    class Box:
+        pass
+
+    monkeypatch.setattr(pydoop, "_PAIRS_HELD", 10)
+    writer, box = pydoop.Writer("group", final=False), Box()
+    for box.number in range(25):
+        writer.emit("key", box)
+    assert [value.number for _, value in writer.take()] == list(range(25))
+    assert not list(writer.take())
 
 
 def test_an_endless_mapper_is_written_as_it_goes():

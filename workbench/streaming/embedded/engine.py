@@ -25,6 +25,7 @@ from workbench.streaming.embedded.reporter import Counts, Reporter, TooManyCount
 from workbench.streaming.embedded.scheduling import run_tasks
 from workbench.streaming.embedded.shuffle import Shuffle
 from workbench.streaming.embedded.task import Gauge, Task
+from workbench.streaming.embedded.warm import WarmStarts
 from workbench.streaming.embedded.workspace import Workspace, env_settings, property_env
 from workbench.streaming.engine import TASK_COUNTERS, Outcome, TaskFailure, TaskReport
 from workbench.streaming.guardian import temporary_folder
@@ -40,6 +41,7 @@ class EmbeddedEngine:
         self._fs = fs
         self._started = time.time_ns() // 10**6
         self._numbers = itertools.count(1)
+        self._warm = WarmStarts()
 
     def run(self, job: Job, progress: Progress) -> Outcome:
         plan = Plan(job)
@@ -48,7 +50,8 @@ class EmbeddedEngine:
         output = self._fs.local_path(job.output)
         with temporary_folder() as folder, closing(Shuffle(plan.routing.sorter, output)) as shuffle:
             workspace = Workspace(self._fs, job.shipped, folder)
-            run = _JobRun(self._fs, plan, f"{self._started}_{next(self._numbers):04}", splits, workspace, shuffle)
+            stamp = f"{self._started}_{next(self._numbers):04}"
+            run = _JobRun(self._fs, plan, stamp, splits, workspace, shuffle, self._warm)
             with progress("map") as advance:
                 finished = run_tasks(run.map, [split.length for split in splits], run.cancelled, advance)
             if plan.reducers:
@@ -63,6 +66,9 @@ class EmbeddedEngine:
             tasks=[task.report for task in finished],
             logs={task.report.id: task.log for task in finished},
         )
+
+    def close(self) -> None:
+        self._warm.close()
 
     def _splits(self, plan: Plan) -> list[Split]:
         files = list_input_files(self._fs, plan.job)
@@ -87,7 +93,14 @@ class _Finished:
 
 class _JobRun:
     def __init__(
-        self, fs: FileSystem, plan: Plan, stamp: str, splits: list[Split], workspace: Workspace, shuffle: Shuffle
+        self,
+        fs: FileSystem,
+        plan: Plan,
+        stamp: str,
+        splits: list[Split],
+        workspace: Workspace,
+        shuffle: Shuffle,
+        warm: WarmStarts,
     ) -> None:
         self.job_id = f"job_{stamp}"
         self.cancelled = threading.Event()
@@ -97,6 +110,7 @@ class _JobRun:
         self._splits = splits
         self._workspace = workspace
         self._shuffle = shuffle
+        self._warm = warm
         self._output = fs.local_path(plan.job.output)
         self._conf = {
             properties.JOB_NAME: "streamjob",
@@ -115,13 +129,13 @@ class _JobRun:
         task = self._task("map", number, gauge, split)
         mapping = MapTask(self._plan, task, number, split, self._fs.local_path(split.path))
         if self._plan.reducers:
-            return _attempt(task, "map", partial(mapping.send, self._shuffle), mapping.counts)
-        return _attempt(task, "map", partial(mapping.write, self._part(number)), mapping.counts)
+            return self._attempt(task, "map", partial(mapping.send, self._shuffle), mapping.counts)
+        return self._attempt(task, "map", partial(mapping.write, self._part(number)), mapping.counts)
 
     def reduce(self, number: int, gauge: Gauge) -> _Finished:
         task = self._task("reduce", number, gauge)
         reducing = ReduceTask(self._plan, task, number, self._shuffle)
-        return _attempt(task, "reduce", partial(reducing.write, self._part(number)), reducing.counts)
+        return self._attempt(task, "reduce", partial(reducing.write, self._part(number)), reducing.counts)
 
     def _part(self, number: int) -> Path:
         return self._output / f"part-{number:05}{self._plan.codec_suffix}"
@@ -152,30 +166,30 @@ class _JobRun:
             search_path=env["PATH"],
             reporter=Reporter(settings.text("stream.stderr.reporter.prefix", "reporter:")),
             cancelled=self.cancelled,
+            warm=self._warm,
             timeout=settings.integer("mapreduce.task.timeout", 600_000) / 1000,
             check_exit_code=settings.flag("stream.non.zero.exit.is.failure", True),
         )
 
-
-def _attempt(task: Task, phase: Phase, work: Callable[[], None], own_counts: Counter[str]) -> _Finished:
-    started = time.monotonic()
-    try:
-        work()
-    except (TooManyCounters, UnreadableInput) as error:
-        raise task.failure("mapper" if phase == "map" else "reducer", str(error)) from None
-    shutil.rmtree(task.folder, ignore_errors=True)
-    counts = task.reporter.counts
-    counts.update({(TASK_COUNTERS, name): value for name, value in own_counts.items()})
-    report = TaskReport(
-        id=task.id,
-        stage=phase,
-        elapsed=time.monotonic() - started,
-        input_records=counts[TASK_COUNTERS, f"{phase.upper()}_INPUT_RECORDS"],
-        output_records=counts[TASK_COUNTERS, f"{phase.upper()}_OUTPUT_RECORDS"],
-        input_file=task.input_file,
-        status=task.reporter.status,
-    )
-    return _Finished(report, counts, task.reporter.log)
+    def _attempt(self, task: Task, phase: Phase, work: Callable[[], None], own_counts: Counter[str]) -> _Finished:
+        started = time.monotonic()
+        try:
+            work()
+        except (TooManyCounters, UnreadableInput) as error:
+            raise task.failure("mapper" if phase == "map" else "reducer", str(error)) from None
+        shutil.rmtree(task.folder, ignore_errors=True)
+        counts = task.reporter.counts
+        counts.update({(TASK_COUNTERS, name): value for name, value in own_counts.items()})
+        report = TaskReport(
+            id=task.id,
+            stage=phase,
+            elapsed=time.monotonic() - started,
+            input_records=counts[TASK_COUNTERS, f"{phase.upper()}_INPUT_RECORDS"],
+            output_records=counts[TASK_COUNTERS, f"{phase.upper()}_OUTPUT_RECORDS"],
+            input_file=task.input_file,
+            status=task.reporter.status,
+        )
+        return _Finished(report, counts, task.reporter.log(len(self._splits) + self._plan.reducers))
 
 
 def _totals(finished: list[_Finished]) -> dict[str, dict[str, int]]:

@@ -14,7 +14,7 @@ from workbench.streaming.embedded.records import LF
 Hashes = NDArray[np.uint32]
 
 _FACTOR = 31
-_CACHED_POWERS = 1 << 22
+_UNITS_AT_ONCE = (1 << 22) - 1
 
 
 Partitioner = Callable[[Spans], Hashes]
@@ -28,7 +28,13 @@ def partitions(hashes: Hashes, reducers: int) -> NDArray[np.unsignedinteger]:
 
 
 def text_hash(keys: Spans) -> Hashes:
-    return _Polynomial(keys.data.view(np.int8)).extend(np.ones(len(keys), np.uint32), keys.starts, keys.ends)
+    keys = _without_long_values(keys)
+    return _extended(np.ones(len(keys), np.uint32), keys.data.view(np.int8), keys.starts, keys.ends)
+
+
+def _without_long_values(keys: Spans) -> Spans:
+    """The running sum passes over all that lies between the keys too."""
+    return keys.packed().spans if len(keys.data) > 2 * keys.lengths.sum() + 16 * len(keys) else keys
 
 
 def offset_hash(keys: Spans) -> Hashes:
@@ -42,17 +48,18 @@ class KeyFieldPartitioner:
     separator: bytes
 
     def __call__(self, keys: Spans) -> Hashes:
+        keys = _without_long_values(keys)
         hashes = np.zeros(len(keys), np.uint32)
         units: NDArray[np.integer] = keys.data.view(np.int8)
         starts, ends = keys.starts, keys.ends
         if units.min(initial=0) < 0:
             units, starts, ends = _through_java_string(keys.packed(), as_utf8=bool(self.specs))
         if not self.specs:
-            return _Polynomial(units).extend(hashes, starts, ends)
+            return _extended(hashes, units, starts, ends)
         fields = KeyFields(Spans(units.view(np.uint8), starts, ends), self.separator)
         for spec in self.specs:
             field = fields.select(spec)[0].packed()
-            hashes = _Polynomial(field.data.view(np.int8)).extend(hashes, field.offsets[:-1], field.offsets[1:])
+            hashes = _extended(hashes, field.data.view(np.int8), field.offsets[:-1], field.offsets[1:])
         return hashes
 
 
@@ -64,22 +71,22 @@ def _through_java_string(keys: Strings, *, as_utf8: bool) -> tuple[NDArray[np.in
     return units, np.append(0, ends[:-1] + 1), ends
 
 
-class _Polynomial:
+def _extended(hashes: Hashes, units: NDArray[np.integer], starts: Positions, ends: Positions) -> Hashes:
     """`h = 31 * h + unit` over any stretch of a buffer, from one running sum: 31 has an inverse modulo 2**32."""
+    if len(units) > _UNITS_AT_ONCE:
+        for at in range(0, len(units), _UNITS_AT_ONCE):
+            window = units[at : at + _UNITS_AT_ONCE]
+            hashes = _extended(hashes, window, (starts - at).clip(0, len(window)), (ends - at).clip(0, len(window)))
+        return hashes
+    powers, inverses = _powers(1 << len(units).bit_length())
+    sums = np.zeros(len(units) + 1, np.uint32)
+    sums[1:] = units
+    sums *= inverses[: len(sums)]
+    np.cumsum(sums, out=sums)
+    return hashes * powers.take(ends - starts) + (sums.take(ends) - sums.take(starts)) * powers.take(ends)
 
-    def __init__(self, units: NDArray[np.integer]) -> None:
-        count = 1 << len(units).bit_length()
-        self._powers, inverses = (_cached_powers if count <= _CACHED_POWERS else _powers)(count)
-        self._sums = np.zeros(len(units) + 1, np.uint32)
-        self._sums[1:] = units
-        self._sums *= inverses[: len(self._sums)]
-        np.cumsum(self._sums, out=self._sums)
 
-    def extend(self, hashes: Hashes, starts: Positions, ends: Positions) -> Hashes:
-        stretch = (self._sums.take(ends) - self._sums.take(starts)) * self._powers.take(ends)
-        return hashes * self._powers.take(ends - starts) + stretch
-
-
+@cache
 def _powers(count: int) -> tuple[Hashes, Hashes]:
     """31 to the powers 0, 1, 2... and to the powers 0, -1, -2..."""
     factors = np.empty((2, count), np.uint32)
@@ -87,6 +94,3 @@ def _powers(count: int) -> tuple[Hashes, Hashes]:
     factors[:, 0] = 1
     powers, inverses = np.cumprod(factors, axis=1, out=factors)
     return powers, inverses
-
-
-_cached_powers = cache(_powers)

@@ -6,16 +6,16 @@ import select
 import struct
 import termios
 import threading
-import time
 from collections.abc import Iterable
 from contextlib import suppress
+from io import FileIO
 
 from workbench.limits import MIB
 
 Chunk = bytes | memoryview
 
 POLL_MILLISECONDS = 50
-_NAP_SECONDS = 0.002
+_NAP_MILLISECONDS = 2
 
 
 class Pipe:
@@ -30,10 +30,12 @@ class Pipe:
         """Bytes written and not yet read."""
         return int(struct.unpack("i", fcntl.ioctl(self.reader, termios.FIONREAD, bytes(4)))[0])
 
-    def pace(self, moved: int) -> None:
+    def pace(self, end: FileIO, moved: int) -> None:
         """Scripts read and write 8 KiB at a time. Waking up for each would cost more than moving the data."""
         if self.capacity >= MIB and moved < self.capacity // 4:
-            time.sleep(_NAP_SECONDS)
+            hanging_up = select.poll()
+            hanging_up.register(end, 0)
+            hanging_up.poll(_NAP_MILLISECONDS)
 
     def close(self) -> None:
         self.reader.close()
@@ -65,7 +67,7 @@ class Feeder(threading.Thread):
                     written = self._pipe.writer.write(rest) or 0
                     self.bytes += written
                     if rest := rest[written:]:
-                        self._pipe.pace(written)
+                        self._pipe.pace(self._pipe.writer, written)
                         writable.poll(POLL_MILLISECONDS)
                 if self._stopped:
                     return

@@ -13,6 +13,7 @@ from workbench.streaming.commands import split_command
 from workbench.streaming.embedded.pipes import POLL_MILLISECONDS, Chunk, Feeder, Pipe
 from workbench.streaming.embedded.records import whole_lines, with_line_feeds
 from workbench.streaming.embedded.task import Gauge, Task
+from workbench.streaming.embedded.warm import Fork
 from workbench.streaming.engine import Stage
 from workbench.streaming.guardian import process_group
 
@@ -76,17 +77,20 @@ class Command:
             limits.check_record(max(map(len, block.split(b"\n"))), f"the {self._stage}'s output")
         return block
 
-    def _start(self, words: list[str], group: int) -> subprocess.Popen[bytes]:
+    def _start(self, words: list[str], group: int) -> subprocess.Popen[bytes] | Fork:
         task = self._task
+        streams = [end.fileno() for end in (self._stdin.reader, self._stdout.writer, self._stderr.writer)]
+        if fork := task.warm and task.warm.start(words, task.folder, task.env, group, streams):
+            return fork
         program = str(task.folder / words[0])
         if "/" not in words[0]:
             program = which(program) or which(words[0], path=task.search_path) or program
         try:
             return subprocess.Popen(
                 [program, *words[1:]],
-                stdin=self._stdin.reader,
-                stdout=self._stdout.writer,
-                stderr=self._stderr.writer,
+                stdin=streams[0],
+                stdout=streams[1],
+                stderr=streams[2],
                 cwd=task.folder,
                 env=task.env,
                 process_group=group,
@@ -116,7 +120,7 @@ class Command:
                     yield data
             self._supervise()
             if moved and self._stderr.capacity == self._stdout.capacity:
-                self._stdout.pace(moved)
+                self._stdout.pace(self._stdout.reader, moved)
 
     def _read_log(self, data: bytes) -> None:
         self._unfinished_log, reported = self._task.reporter.read(self._unfinished_log + data)

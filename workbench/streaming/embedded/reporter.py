@@ -12,6 +12,7 @@ from workbench.streaming.engine import TASK_COUNTERS
 MOST_COUNTERS = 120
 MOST_GROUPS = 50
 _KEPT_LOG_BYTES = limits.MIB
+_ALL_KEPT_LOGS_BYTES = 128 * limits.MIB
 _STATUS_LENGTH = 512
 _COUNTER = re.compile(r"counter:\s*([^,]*),([^,]*),([-+]?[0-9]{1,19})\s*")
 
@@ -31,9 +32,9 @@ class Reporter:
         self._log = bytearray()
         self._logged = 0
 
-    @property
-    def log(self) -> str:
-        kept = self._log[-_KEPT_LOG_BYTES:]
+    def log(self, tasks: int = 1) -> str:
+        """Its end, which is shorter where so many `tasks` have theirs kept that memory would run out."""
+        kept = self._log[-min(_KEPT_LOG_BYTES, _ALL_KEPT_LOGS_BYTES // tasks) :]
         left_out = self._logged - len(kept)
         return (f"[{left_out:,} earlier bytes are left out]\n" if left_out else "") + kept.decode(errors="replace")
 
@@ -72,7 +73,7 @@ class Reporter:
         if self._logged > limits.TASK_LOG_BYTES:
             raise LimitError(
                 f"A task wrote more than the limit of {limits.TASK_LOG_BYTES // limits.MIB} MiB to its standard error. "
-                f"It ends:\n{self.log[-300:]}"
+                f"It ends:\n{self.log()[-300:]}"
             )
 
 

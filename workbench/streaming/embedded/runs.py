@@ -22,6 +22,8 @@ GROUP_BYTES = 32 * 1024
 
 MERGE_BYTES = 2 * MIB
 """What one merge step sorts: small enough for the processor's cache."""
+MOST_STEP_BYTES = 16 * MERGE_BYTES
+"""Each run gives a step at least one entry, however long. Past this, the other runs wait for the next step."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,13 +101,18 @@ class Sorter:
         while cursors := sorted((cursor for cursor in cursors if cursor.remains), key=attrgetter("first")):
             bound = None
             due: list[_Cursor] = []
+            offered = 0
             for cursor in cursors:
                 if bound is not None and cursor.first > bound:
+                    break
+                if offered > MOST_STEP_BYTES:
+                    bound = cursor.first
                     break
                 due.append(cursor)
                 # The more runs overlap here, the less each may give.
                 if (reach := cursor.reach(MERGE_BYTES // len(due) + 1)) is not None:
                     bound = reach if bound is None else min(bound, reach)
+                offered += cursor.offered
             yield self._combined([cursor.take(bound) for cursor in sorted(due, key=attrgetter("number"))])
 
     def _combined(self, pieces: list[Groups]) -> Sorted:
@@ -147,6 +154,11 @@ class _Cursor:
         offsets = self._line_offsets
         self._stop = bisect_left(offsets, offsets[self._start] + window, self._start, self._length)
         return None if self._stop == self._length and self._pages_read == len(self._run) else self[self._stop - 1]
+
+    @property
+    def offered(self) -> int:
+        """Bytes up to the last `reach`."""
+        return self._line_offsets[self._stop] - self._line_offsets[self._start]
 
     def take(self, bound: bytes | None) -> Groups:
         stop = self._stop if bound is None else bisect_right(self, bound, self._start, self._stop)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from workbench.streaming.embedded.reporter import Reporter
+from workbench.streaming.embedded.warm import WarmStarts
 from workbench.streaming.engine import Stage, TaskFailure
 
 
@@ -41,6 +42,7 @@ class Task:
     reporter: Reporter
     cancelled: threading.Event
     gauge: Gauge = field(default_factory=Gauge)
+    warm: WarmStarts | None = None
     timeout: float = 0
     """Seconds without input, output or a report after which the task fails; 0 for no limit."""
     check_exit_code: bool = True
@@ -50,7 +52,7 @@ class Task:
             stage=stage,
             task=self.id,
             input_file=self.input_file,
-            stderr=self.reporter.log,
+            stderr=self.reporter.log(),
             exit_code=exit_code,
             diagnostics=diagnostics,
         )

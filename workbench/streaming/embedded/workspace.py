@@ -14,6 +14,8 @@ from workbench.streaming.job import Shipped
 from workbench.streaming.properties import CURRENT_NAMES, Properties
 from workbench.streaming.scripts import SYSTEM_PATH
 
+PLAIN_ENV = {"LANG": "C.UTF-8", "HOME": "/home/", "HADOOP_ROOT_LOGGER": ""}
+
 _SET_BY_THE_TASK = re.compile(r"mapreduce\.(map\.input\.\w+|job\.id|task\.(id|attempt\.id|ismap|partition))")
 _OLD_NAMES = {current: old for old, current in CURRENT_NAMES.items() if _SET_BY_THE_TASK.fullmatch(current)}
 
@@ -35,14 +37,12 @@ class Workspace:
     def container_env(self, folder: Path, settings: Mapping[str, str]) -> dict[str, str]:
         """Nothing comes from the user's shell. `settings` may refer to the other variables, as `$PATH`."""
         env = {
+            **PLAIN_ENV,
             "PATH": f"{os.path.dirname(sys.executable)}:{SYSTEM_PATH}",
-            "LANG": "C.UTF-8",
-            "HOME": "/home/",
             "USER": self._user,
             "LOGNAME": self._user,
             "PWD": str(folder),
             "CONTAINER_ID": folder.name,
-            "HADOOP_ROOT_LOGGER": "",
         }
         return env | {name: string.Template(value).safe_substitute(env) for name, value in settings.items()}
 

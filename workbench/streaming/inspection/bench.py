@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import count, groupby
 from operator import attrgetter
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 from workbench.progress import silent
@@ -24,7 +24,7 @@ from workbench.streaming.inspection.sampling import Line
 from workbench.streaming.request import StreamRequest, as_paths, to_job
 from workbench.streaming.runner import JobRunner
 from workbench.streaming.stages import functions
-from workbench.streaming.stages.bundle import command_for, write_bundle
+from workbench.streaming.stages.bundle import bundled, command_for
 from workbench.streaming.stages.task.calls import described, unchanged
 from workbench.streaming.stages.task.steps import MapStep, ReduceStep, Step
 from workbench.streaming.stages.task.text import KEY_END, PlainText, lines_of
@@ -43,7 +43,7 @@ def key_of(record: Record) -> str:
 
 
 class Bench:
-    def __init__(self, request: StreamRequest, runner: JobRunner, fs: FileSystem, folder: Path) -> None:
+    def __init__(self, request: StreamRequest, runner: JobRunner, fs: FileSystem) -> None:
         request = functions.as_steps(request)
         self.reducers = functions.reducer_count(request)
         self._runner, self._fs, self._numbers = runner, fs, count()
@@ -61,7 +61,7 @@ class Bench:
         self.has_combiner = stages["combiner"] is not None
         # One bundle serves every run, so that all agree on the classes that travel with it.
         steps = {name: stage for name, stage in stages.items() if isinstance(stage, Step)}
-        files = [write_bundle(steps, folder)] if steps else []
+        files = [runner.keep_bundle(bundled(steps))] if steps else []
         self._stages = stages | {name: command_for(name) for name in steps}
         self._request = replace(request, files=[*files, *as_paths(request.files)], combiner=None, output=None)
 
@@ -103,6 +103,7 @@ class Bench:
     def forget(self) -> None:
         """Have the next runs made afresh. Otherwise one that was made before is not made again."""
         self._results.clear()
+        self._runner.close()  # New processes have another seed for `hash`.
 
     def _on_sample(
         self, sample: Sequence[Line], mapper: Any, mappers: int | None, conf: Mapping[str, str]
@@ -156,4 +157,5 @@ def open_bench(source: FileSystem, request: StreamRequest) -> Iterator[Bench]:
             request = replace(request, python=None)  # It is one that the cluster's nodes have.
         with closing(Scratch(fs)) as scratch:
             runner = JobRunner(fs, EmbeddedEngine(fs), python=sys.executable, scratch=scratch, progress=silent)
-            yield Bench(request, runner, fs, folder)
+            with closing(runner):
+                yield Bench(request, runner, fs)

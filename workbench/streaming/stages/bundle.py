@@ -11,12 +11,13 @@ import marshal
 import pickle
 import sys
 import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
 import cloudpickle
 
-from workbench.streaming.commands import FUNCTION_BUNDLE
+from workbench.streaming.commands import BUNDLE_MARK, FUNCTION_BUNDLE
 from workbench.streaming.stages.pickling import pickle_with_code
 from workbench.streaming.stages.task.steps import Step
 
@@ -43,11 +44,12 @@ def command_for(stage: str) -> str:
     return f"python {FUNCTION_BUNDLE} {stage}"
 
 
-def write_bundle(steps: Mapping[str, Step], folder: Path) -> Path:
+def bundled(steps: Mapping[str, Step]) -> bytes:
     pickled = pickle_with_code(dict(steps))
-    path = folder / FUNCTION_BUNDLE
-    path.write_bytes(_runner())
-    with zipfile.ZipFile(path, "a") as bundle:
+    buffer = io.BytesIO(_runner())
+    with zipfile.ZipFile(buffer, "a") as bundle:
+        modules = sorted({module for step in steps.values() for module in step.imports})
+        bundle.comment = BUNDLE_MARK + " ".join([str(zlib.crc32(_runner())), *modules]).encode()
         version = "{}.{}".format(*sys.version_info)
         bundle.writestr("__main__.py", _LAUNCHER.format(version=version, has_bytecode=bool(pickled.code)))
         bundle.writestr("stages.pickle", pickle.dumps(pickled.source_lines()) + pickled.data)
@@ -57,7 +59,7 @@ def write_bundle(steps: Mapping[str, Step], folder: Path) -> Path:
             bundle.mkdir(str(parent))
         for name, file in sources.items():
             bundle.writestr(name, file.read_bytes())
-    return path
+    return buffer.getvalue()
 
 
 @functools.cache

@@ -10,8 +10,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from workbench import limits
 from workbench.errors import UsageError
-from workbench.limits import MIB
 from workbench.storage.codecs import is_compressed
 from workbench.storage.filesystem import FileSystem
 from workbench.storage.store import FileStatus
@@ -27,13 +27,15 @@ from workbench.streaming.stages.task.frames import FrameMapStep, FrameReduceStep
 from workbench.streaming.stages.task.text import NULL
 
 _MIN_SPLIT = "mapreduce.input.fileinputformat.split.minsize"
-_SPLIT_BYTES = 128 * MIB
-_BUCKET_BYTES = 16 * MIB
+_SPLIT_BYTES = 128 * limits.MIB
+_BUCKET_BYTES = 16 * limits.MIB
 """Of input. pandas groups and sorts fastest what fits the processor's cache."""
 _MOST_BUCKETS = 31**3
 _USUAL_COMPRESSION = 5
 _SAMPLED_FILES, _SAMPLED_LINES = 4, 1000
 _SPELLINGS = {pa.int64(): INTEGER, pa.float64(): NUMBER, pa.bool_(): "^(True|False|true|false)$"}
+_LOOSE_NUMBER = r'^ *"?[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)"? *$'
+_GAPS = {"na", "n/a", "#n/a", "null", "none"}
 Names = str | Sequence[str]
 
 
@@ -79,7 +81,7 @@ def frame_request(
     return replace(
         request,
         mapper=FrameMapStep(columns=reading, mapper=mapper, combiner=combiner, key=key, buckets=buckets),
-        reducer=FrameReduceStep(reducer) if reducer else None,
+        reducer=FrameReduceStep(reducer, limits.FRAME_BYTES) if reducer else None,
         reducers=reducers,
         conf=defaults | conf,
     )
@@ -126,6 +128,9 @@ def _columns(columns: Names | Mapping[str, Any], used: list[str], separator: str
     guessed = [at for at, name in enumerate(names) if name not in types]
     _refuse_header(rows, guessed)
     guesses = {names[at]: _guess(row[at] for row in rows) for at in guessed}
+    for at in guessed:
+        if guesses[names[at]] == pa.large_string() and names[at] in (used or names):
+            _refuse_odd_numbers(names[at], [row[at] for row in rows])
     return Columns(
         names=names, types=types | guesses, used=used or names, separator=separator, guessed=frozenset(guesses)
     )
@@ -141,9 +146,23 @@ def _guess(texts: Iterable[str]) -> pa.DataType:
 
 def _refuse_header(rows: list[list[str]], guessed: list[int]) -> None:
     """It would make every column text, and a sum of ratings a long string."""
-    words_first = len(rows) > 2 and all(text[:1].isalpha() for text in rows[0])
+    words_first = len(rows) > 2 and not any(re.match(_LOOSE_NUMBER, text) for text in rows[0])
     if words_first and any(_guess(row[at] for row in rows[1:]) != _guess(row[at] for row in rows) for at in guessed):
         raise UsageError(
             f"The input seems to start with a header line, {rows[0]}. Remove it, as `wb.load_table` does, "
             "or give the columns the type STRING and drop that row in the mapper."
+        )
+
+
+def _refuse_odd_numbers(name: str, texts: list[str]) -> None:
+    """As text, their sum would be a long string. Codes such as `007` and `+4412` are rightly text."""
+    present = [text for text in texts if text not in ("", NULL)]
+    numbers = [text for text in present if text.lower() not in _GAPS]
+    odd = [text for text in present if not re.match(NUMBER, text)]
+    are_codes = any(re.match(r"\+?[0-9]+$", text) for text in odd)
+    if odd and numbers and not are_codes and all(re.match(_LOOSE_NUMBER, text) for text in numbers):
+        raise UsageError(
+            f"The column {name!r} seems to hold numbers, but has {odd[0]!r}. Numbers take a decimal point and no "
+            f"quotes or spaces, and a gap is empty or {NULL}. Read the file with `wb.load_table` first, or give the "
+            "column the type STRING."
         )

@@ -1,14 +1,14 @@
 """Turning the functions among a job's stages into ordinary streaming commands."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from workbench.errors import UsageError
+from workbench.storage.paths import AnyPath
 from workbench.streaming.properties import REDUCERS, Properties, with_current_names
 from workbench.streaming.request import StreamRequest, as_paths
-from workbench.streaming.stages.bundle import command_for, write_bundle
+from workbench.streaming.stages.bundle import bundled, command_for
 from workbench.streaming.stages.signatures import PAIR_STAGES, check_signatures, name_of
 from workbench.streaming.stages.task.steps import MapStep, ReduceStep, Step
 from workbench.streaming.stages.task.text import KEY_END, PlainText
@@ -24,14 +24,14 @@ OUTPUT_SEPARATOR = "mapreduce.output.textoutputformat.separator"
 TYPED_SHUFFLE = {MAP_SEPARATOR: KEY_END, MAP_KEY_FIELDS: "1", REDUCE_INPUT_SEPARATOR: KEY_END}
 
 
-def as_commands(request: StreamRequest, folder: Path) -> StreamRequest:
-    """The same job with commands for its functions. What they need is written in `folder`."""
+def as_commands(request: StreamRequest, keep: Callable[[bytes], AnyPath]) -> StreamRequest:
+    """The same job with commands for its functions. `keep` stores their bundle, and says where."""
     request = as_steps(request)
     steps = {role: stage for role, stage in stages_of(request).items() if isinstance(stage, Step)}
     if not steps:
         return request
     commands: dict[str, Any] = {role: command_for(role) for role in steps}
-    return replace(request, files=[write_bundle(steps, folder), *as_paths(request.files)], **commands)
+    return replace(request, files=[keep(bundled(steps)), *as_paths(request.files)], **commands)
 
 
 def as_steps(request: StreamRequest) -> StreamRequest:

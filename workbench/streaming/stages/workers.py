@@ -20,7 +20,7 @@ import cloudpickle
 
 from workbench.errors import JobError, UsageError
 from workbench.streaming.stages.pickling import pickle_with_code
-from workbench.streaming.stages.task import calls
+from workbench.streaming.stages.task import calls, objects
 from workbench.streaming.stages.task.failure import Misuse, RecordFailure, brief, explain
 
 Batch = list[tuple[Any, Any]]
@@ -87,7 +87,8 @@ def _start(stages: bytes, source_lines: dict[str, Any]) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     gc.freeze()
     gc.set_threshold(calls.OBJECTS_BETWEEN_COLLECTIONS)
-    _stages.update(pickle.loads(stages)[0])
+    functions, objects.travelling_classes[:] = pickle.loads(stages)
+    _stages.update(functions)
     linecache.cache.update(source_lines)
 
 

@@ -54,6 +54,9 @@ class YarnEngine:
                 application = watcher.wait(progress)
         return outcome(self._api, application, _file_of_each_mapper(job, files))
 
+    def close(self) -> None:
+        """Nothing runs between jobs."""
+
     def _remove(self, path: str) -> None:
         with suppress(OSError, ServiceError):
             self._fs.store.delete(path)

@@ -8,7 +8,7 @@ from operator import length_hint
 from typing import Any
 
 from workbench.streaming.stages.task.failure import Misuse, RecordFailure, brief
-from workbench.streaming.stages.task.objects import snapshot
+from workbench.streaming.stages.task.objects import hashes_by_identity, snapshot, travelling_classes
 
 Function = Callable[..., Any]
 Pairs = tuple[list[Any], list[Any]]
@@ -76,6 +76,8 @@ def _call(function: Function, arguments: list[Sequence[Any]], describe: Callable
         stream: Iterator[Any] = chain.from_iterable(map(function, position, *arguments[1:]))
     else:
         stream = _returned(function, zip(position, *arguments[1:], strict=True))
+    if any(map(hashes_by_identity, travelling_classes)):
+        stream = map(_with_snapshot, stream)
     while True:
         try:
             pairs = _collect(islice(stream, _BATCH_PAIRS))
@@ -102,6 +104,10 @@ def _is_pair(result: object) -> bool:
     if isinstance(result, list) and len(result) == 2:
         return not all(isinstance(item, tuple | list) for item in result)
     return isinstance(result, tuple) and len(result) == 2
+
+
+def _with_snapshot(pair: Any) -> Any:
+    return (pair[0], snapshot(pair[1])) if isinstance(pair, tuple) and len(pair) == 2 else pair
 
 
 def _collect(stream: Iterable[Any]) -> Pairs:

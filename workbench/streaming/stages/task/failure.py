@@ -3,6 +3,9 @@
 import reprlib
 import traceback
 
+PAST_A_LIMIT = "The job is past the limit"
+"""Starts a task's last line, for its failure to be a `LimitError`."""
+
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 300
 _short.maxlist = _short.maxtuple = 8

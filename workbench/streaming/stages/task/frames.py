@@ -10,7 +10,7 @@ import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from workbench.limits import MIB
 from workbench.streaming.stages.task import keys
 from workbench.streaming.stages.task.calls import Function
 from workbench.streaming.stages.task.columns import Columns, as_lines, is_text
-from workbench.streaming.stages.task.failure import Misuse, RecordFailure, brief
+from workbench.streaming.stages.task.failure import PAST_A_LIMIT, Misuse, RecordFailure, brief
 from workbench.streaming.stages.task.objects import dumps
 from workbench.streaming.stages.task.reporting import adjust_task_counter
 from workbench.streaming.stages.task.steps import Step, chunks
@@ -30,8 +30,12 @@ _LINE_BYTES = 4 * MIB
 _LINE_END_MASK = 0x10
 
 
+class _FrameStep(Step):
+    imports: ClassVar = [f"{__package__}.main", __name__, "pyarrow.pandas_compat"]
+
+
 @dataclass(frozen=True, kw_only=True)
-class FrameMapStep(Step):
+class FrameMapStep(_FrameStep):
     columns: Columns
     mapper: Function | None
     combiner: Function | None
@@ -72,14 +76,17 @@ class FrameMapStep(Step):
 
 
 @dataclass(frozen=True)
-class FrameReduceStep(Step):
+class FrameReduceStep(_FrameStep):
     reducer: Function
+    most_bytes: int
 
     def __call__(self, source: BinaryIO) -> Iterator[bytes]:
-        for pieces in _gathered(_buckets(source)):
+        for pieces in _gathered(_buckets(source, self.most_bytes)):
             frame = pd.concat(pieces, ignore_index=True)
             adjust_task_counter("REDUCE_INPUT_RECORDS", len(frame) - len(pieces))
+            pieces.clear()
             yield from as_lines(_apply(self.reducer, frame, "reducer"))
+            del frame
 
 
 def _apply(function: Function, frame: pd.DataFrame, role: str) -> pd.DataFrame:
@@ -162,17 +169,26 @@ def _restored(line: bytes) -> pd.DataFrame:
     return pickle.loads(octets.data)
 
 
-def _buckets(source: BinaryIO) -> Iterator[tuple[list[pd.DataFrame], int]]:
+def _buckets(source: BinaryIO, most_bytes: int) -> Iterator[tuple[list[pd.DataFrame], int]]:
     for _, lines in groupby(source, lambda line: line[: line.index(b"\t")]):
-        sized = [(_restored(line), len(line)) for line in lines]
-        yield [frame for frame, _ in sized], sum(size for _, size in sized)
+        frames, size = [], 0
+        for line in lines:
+            frames.append(_restored(line))
+            if (size := size + len(line)) > most_bytes:
+                raise Misuse(
+                    f"{PAST_A_LIMIT} of {most_bytes // MIB:,} MiB for the rows that a frame reducer gets at once. "
+                    "If one key has that many, shrink them with a combiner, or use `wb.stream`, whose reducers read "
+                    "a key's values from disk. Otherwise use more reducers."
+                )
+        yield frames, size
 
 
 def _gathered(batches: Iterable[tuple[list[pd.DataFrame], int]]) -> Iterator[list[pd.DataFrame]]:
-    """Takes frames with their size in bytes, and keeps those that came together together."""
+    """Takes frames with their size in bytes, and keeps those that came together together. Empties each list."""
     gathered, total = [], 0
     for frames, size in batches:
         gathered += frames
+        frames.clear()
         total += size
         if total >= _GATHERED_BYTES:
             yield gathered

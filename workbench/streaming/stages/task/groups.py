@@ -7,10 +7,13 @@ from itertools import chain, compress, count, islice
 from operator import ne
 from typing import Any, Protocol
 
+from workbench.limits import MIB
 from workbench.streaming.stages.task.calls import Values
 from workbench.streaming.stages.task.objects import dumps
 
 VALUES_IN_MEMORY = 1_000_000
+BYTES_IN_MEMORY = 256 * MIB
+_VALUES_IN_A_BLOCK = 10_000
 
 
 class Decoder(Protocol):
@@ -32,7 +35,9 @@ class SpilledValues(Sequence[Any]):
         self._cursor = self._all()
 
     def extend(self, values: list[Any]) -> None:
-        self._blocks.append((self._file.tell(), self._file.write(dumps(values))))
+        for start in range(0, len(values), _VALUES_IN_A_BLOCK):
+            block = dumps(values[start : start + _VALUES_IN_A_BLOCK])
+            self._blocks.append((self._file.tell(), self._file.write(block)))
         self._file.flush()
         self._length += len(values)
 
@@ -58,32 +63,46 @@ class SpilledValues(Sequence[Any]):
             return list(self)[index]
         return list(islice(self, positions.start, positions.stop, positions.step))
 
+    def __eq__(self, other: object) -> bool:
+        return list(self) == other
+
+    def __repr__(self) -> str:
+        return repr(list(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Given as a result, it becomes the list that it stands for."""
+        return list, (), None, iter(self)
+
     def _all(self) -> Iterator[Any]:
-        descriptor = self._file.fileno()
-        return chain.from_iterable(pickle.loads(os.pread(descriptor, size, start)) for start, size in self._blocks)
+        file = self._file  # An iterator may outlast its sequence.
+        return chain.from_iterable(pickle.loads(os.pread(file.fileno(), size, start)) for start, size in self._blocks)
 
 
 def grouped(chunks: Iterable[bytes], decoder: Decoder) -> Iterator[tuple[list[Any], list[Any]]]:
     """Keys and their values, many at a time. A chunk's last group stays open, since the next may continue it."""
     open_label = open_key = None
     open_values: Any = None
+    open_bytes = 0
     for chunk in chunks:
         labels, values, originals = decoder.decode(chunk)
         starts = [0, *compress(count(1), map(ne, labels, islice(labels, 1, None)))]
         keys = decoder.keys(list(map(labels.__getitem__, starts)), originals)
         groups = list(map(Values, map(values.__getitem__, map(slice, starts, [*starts[1:], None]))))
+        open_bytes = len(chunk) + (open_bytes if labels[0] == open_label else 0)
         if labels[0] == open_label:
-            keys[0], groups[0] = open_key, _extended(open_values, groups[0])
+            keys[0], groups[0] = open_key, _extended(open_values, groups[0], open_bytes)
         elif open_values is not None:
             yield [open_key], [open_values]
+        if len(keys) > 1:
+            open_bytes = len(chunk)
         open_label, open_key, open_values = labels[-1], keys.pop(), groups.pop()
         yield keys, groups
     if open_values is not None:
         yield [open_key], [open_values]
 
 
-def _extended(values: Values | SpilledValues, more: Values) -> Any:
-    if isinstance(values, Values) and len(values) > VALUES_IN_MEMORY:
+def _extended(values: Values | SpilledValues, more: Values, size: int) -> Any:
+    if isinstance(values, Values) and (len(values) > VALUES_IN_MEMORY or size > BYTES_IN_MEMORY):
         in_memory, values = values, SpilledValues()
         values.extend(in_memory)
     values.extend(more)

@@ -12,6 +12,8 @@ import cloudpickle
 travelling_classes: list[type] = []
 """The classes that came by value with the functions. Every task of a job has them in the same order."""
 
+_ATOMS = frozenset({str, int, float, bool, bytes, type(None)})
+
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, obj: object) -> Any:
@@ -42,11 +44,22 @@ def dumps(value: object) -> bytes:
 
 def snapshot(value: Any) -> Any:
     """`value` as it is now, whatever the function that gave it does to it before it is written."""
+    return value if type(value) in _ATOMS or _is_fixed(value) else pickle.loads(dumps(value))
+
+
+def hashes_by_identity(kind: type) -> bool:
+    """As a plain class does, whose objects can change although they have a hash."""
+    return kind.__hash__ is object.__hash__
+
+
+def _is_fixed(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return _ATOMS.issuperset(map(type, value)) or all(map(_is_fixed, value))
     try:
         hash(value)
     except TypeError:
-        return pickle.loads(dumps(value))
-    return value
+        return False
+    return value is None or not hashes_by_identity(type(value))
 
 
 def to_field(value: object) -> str:

@@ -8,19 +8,23 @@ import os
 import pickle
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from types import ModuleType
 from typing import Any, BinaryIO
 
 from workbench.streaming.stages.task import reporting
 from workbench.streaming.stages.task.calls import Function, Pairs
 from workbench.streaming.stages.task.failure import Misuse
+from workbench.streaming.stages.task.groups import SpilledValues
 from workbench.streaming.stages.task.objects import snapshot
 from workbench.streaming.stages.task.steps import MapStep, ReduceStep, Step
 from workbench.streaming.stages.task.typed import TypedText
 
 _TRUTH = {"true": True, "false": False}
+_PAIRS_HELD = 100_000
+"""Of those that one call emits. The rest wait on disk."""
 
 
 class JobConf(dict[str, str]):
@@ -56,12 +60,17 @@ class Writer:
         self._counter_group = counter_group
         self._final = final
         self._emitted: list[tuple[Any, Any]] = []
+        self._spilled: SpilledValues | None = None
 
     def emit(self, key: Any, value: Any) -> None:
         if self._final:
             self._emitted.append((str(key), str(value)))
         else:
             self._emitted.append((key if type(key) is str else _exact(key), snapshot(value)))
+        if len(self._emitted) >= _PAIRS_HELD:
+            self._spilled = self._spilled or SpilledValues()
+            self._spilled.extend(self._emitted)
+            self._emitted = []
 
     def count(self, what: str, howmany: int) -> None:
         reporting.count(self._counter_group, str(what).replace(",", ";"), howmany)
@@ -72,9 +81,12 @@ class Writer:
     def progress(self) -> None:
         reporting.adjust_task_counter("MAP_OUTPUT_RECORDS", 0)
 
-    def take(self) -> list[tuple[Any, Any]]:
+    def take(self) -> Iterable[tuple[Any, Any]]:
         emitted, self._emitted = self._emitted, []
-        return emitted
+        if self._spilled is None:
+            return emitted
+        spilled, self._spilled = self._spilled, None
+        return chain(spilled, emitted)
 
 
 @dataclass(frozen=True, kw_only=True)

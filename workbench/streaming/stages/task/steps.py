@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, ClassVar, Protocol
 
 from workbench.streaming.stages.task import calls
 from workbench.streaming.stages.task.calls import Function, Pairs
@@ -17,6 +17,9 @@ _CHUNK_BYTES = 64 * 1024
 
 class Step(ABC):
     """A stage that is ready to be pickled and run in a task."""
+
+    imports: ClassVar = [f"{__package__}.main", f"{__package__}.pydoop"]
+    """Bring in all that such a task needs, whatever its job."""
 
     @abstractmethod
     def __call__(self, source: BinaryIO) -> Iterator[bytes]:
