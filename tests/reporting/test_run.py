@@ -12,9 +12,9 @@ import pytest
 from tests.reporting.drafts import contents, is_gone, printed, run_record, started, write_notebook
 from tests.servers.programs import eventually
 from workbench import ReportError, limits
-from workbench.reporting import folders
 from workbench.reporting.notebooks import read_notebook
 from workbench.reporting.run import Run, run_all
+from workbench.storage import local_disk
 
 WAIT = "import pathlib, time\nif wait:\n    pathlib.Path('waiting').touch()\n    time.sleep(600)"
 
@@ -204,7 +204,7 @@ def test_modules_and_permissions_are_the_users(report, tmp_path):
 @pytest.mark.parametrize("renames", [0, 1, 2])
 def test_a_swap_that_is_cut_short_is_finished_by_the_next_run(tmp_path, renames):
     def publish(text):
-        with folders.replacing(tmp_path / "out") as draft:
+        with local_disk.replacing(tmp_path / "out") as draft:
             draft.mkdir()
             (draft / "page").write_text(text)
 
@@ -217,7 +217,7 @@ def test_a_swap_that_is_cut_short_is_finished_by_the_next_run(tmp_path, renames)
         finally:
             os._exit(1)
     assert os.waitpid(child, 0)[1] == 0
-    with pytest.raises(ReportError), folders.replacing(tmp_path / "out"):
+    with pytest.raises(ReportError), local_disk.replacing(tmp_path / "out"):
         raise ReportError("the next run fails")
     assert (tmp_path / "out" / "page").read_text() in ("old", "new")
 

@@ -10,7 +10,6 @@ import glob
 import os
 import re
 import shlex
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -19,6 +18,7 @@ from workbench.errors import UsageError
 from workbench.hive.engine import QueryResult
 from workbench.hive.lexer import Token, quote_string, tokens, unescape
 from workbench.hive.statements import Edit, Statement
+from workbench.storage import local_disk
 from workbench.storage.filesystem import FileSystem
 from workbench.storage.paths import is_hidden, path_error
 from workbench.storage.scratch import Scratch
@@ -105,15 +105,11 @@ class LocalFiles:
                 self._fs.put(file, f"{remote}/{name}")
 
     def _download(self, remote: str, target: Path) -> None:
-        target.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".workbench-", dir=target.parent) as folder:
-            draft = Path(folder, "new")
+        with local_disk.replacing(target.resolve()) as draft:
             draft.mkdir()
             for file in self._fs.data_files(remote) if self._fs.exists(remote) else []:
                 self._fs.get(file, draft)
             _check_replaceable(target)
-            target.rename(Path(folder, "old"))
-            draft.rename(target)
 
 
 def _local_clauses(text: str) -> Iterator[tuple[int, str, Token]]:

@@ -15,6 +15,7 @@ from workbench.reporting import folders, secrets
 from workbench.reporting.batch_file import Batch, Entry
 from workbench.reporting.pages import GENERATOR, batch_page
 from workbench.reporting.run import PAGE, Outcome, Run, run_all
+from workbench.storage import local_disk
 from workbench.storage.swapping import DRAFT_PREFIX
 
 LATEST, BATCH_FILE = "latest", "batch.json"
@@ -41,7 +42,7 @@ def run_batch(batch: Batch, finished: Callable[[Outcome], None]) -> dict[str, An
             "started_at": started_at.isoformat(timespec="seconds"),
             "runs": list(rows.values()),
         }
-        with folders.replacing(folder) as draft:
+        with local_disk.replacing(folder) as draft:
             draft.mkdir()
             folders.write_text(draft / BATCH_FILE, folders.json_text(record))
 
@@ -118,13 +119,13 @@ def _conclude(folder: Path, record: dict[str, Any], keep: int) -> None:
     earlier = sorted((path for path in out.iterdir() if path != folder and _is_batch(path)), reverse=True)
     for old in earlier[keep - 1 :]:
         if old != (out / LATEST).resolve() and _holds_only_runs(old):
-            folders.discard(old)
+            local_disk.discard(old)
     history = [folders.read_json(path / BATCH_FILE) for path in earlier if path.exists()]
     _publish(out / PAGE, batch_page(record, prefix=f"{folder.name}/", history=history))
 
 
 def _publish(path: Path, text: str) -> None:
-    with folders.replacing(path) as draft:
+    with local_disk.replacing(path) as draft:
         folders.write_text(draft, text)
 
 

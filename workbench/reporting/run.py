@@ -17,6 +17,7 @@ from workbench.errors import ReportError, WorkbenchError
 from workbench.reporting import facts, folders, secrets
 from workbench.reporting.notebooks import Notebook
 from workbench.saving import REPORT_DIR_VARIABLE
+from workbench.storage import local_disk
 
 PAGE, FAILURE_PAGE, NOTEBOOK = "index.html", "partial.html", "notebook.ipynb"
 
@@ -82,7 +83,7 @@ def _attempt(run: Run, stop: threading.Event) -> Outcome:
 
 def _make_report(run: Run, stop: threading.Event) -> None:
     folders.check_replaceable(run.folder)
-    with folders.replacing(run.folder) as draft:
+    with local_disk.replacing(run.folder) as draft:
         draft.mkdir()
         with suppress(FileNotFoundError):
             shutil.copymode(run.folder, draft)  # A folder that was private stays private.
@@ -91,11 +92,11 @@ def _make_report(run: Run, stop: threading.Event) -> None:
             problem = f"{stranger!r} was put in {run.folder} during the run, so that folder was left alone."
         if problem:
             failed = folders.failure_folder(run.folder)
-            with folders.replacing(failed) as kept:
+            with local_disk.replacing(failed) as kept:
                 draft.rename(kept)
             raise _NotPublished(problem, failed)
     if ((failed := folders.failure_folder(run.folder)) / folders.RUN_FILE).exists():
-        folders.discard(failed)
+        local_disk.discard(failed)
 
 
 def _fill(draft: Path, run: Run, stop: threading.Event) -> str:
