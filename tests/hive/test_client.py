@@ -178,3 +178,19 @@ def test_too_many_rows_are_refused_and_the_session_goes_on(wb, monkeypatch):
 def test_threads_can_share_a_session(wb):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda n: row(wb, "SELECT %(n)s", {"n": n})[0], range(8))) == list(range(8))
+
+
+@pytest.mark.parametrize("value", ["1", "1.5D", "1.5BD", "'a'", "TRUE", "TIMESTAMP '2001-02-03 04:05:06'", "array(1)"])
+def test_a_result_can_be_edited(wb, value):
+    frame = wb.sql(f"SELECT explode(array({value}, {value})) AS cell")
+    frame.iloc[0, 0] = None
+    frame.loc[1, "cell"] = None
+    assert frame.cell.isna().all()
+
+
+@pytest.mark.parametrize("name", [None, 7, ["a"]])
+def test_a_name_that_is_not_text_is_refused(local, name):
+    with pytest.raises(UsageError, match="name of a database"):
+        local.use(name)
+    with pytest.raises(UsageError, match="name comes first"):
+        local.create_table(name, "/", {"n": "INT"})

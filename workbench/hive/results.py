@@ -50,29 +50,28 @@ def column_names(result: QueryResult) -> list[str]:
 def to_frame(result: QueryResult) -> pd.DataFrame:
     import pandas as pd
 
-    series = [_series(values, column) for values, column in zip(result.rows.columns, result.columns, strict=True)]
-    frame = pd.DataFrame(dict(enumerate(series)), copy=False)
+    pairs = list(zip(result.rows.columns, result.columns, strict=True))
+    flat = [pa.nulls(len(values)) if column.type.is_nested else _for_pandas(values) for values, column in pairs]
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+    frame = pa.table(flat, names=list(map(str, range(len(flat))))).to_pandas(types_mapper=nullable.get)
+    for position, (values, column) in enumerate(pairs):
+        if column.type.is_nested:
+            frame.isetitem(position, pd.Series(nested.to_python(values), dtype=object))
     frame.columns = pd.Index(column_names(result))
     return frame
 
 
-def _series(values: pa.ChunkedArray, column: Column) -> pd.Series:
-    import pandas as pd
-
+def _for_pandas(values: pa.ChunkedArray) -> pa.ChunkedArray:
     kind = values.type
-    if column.type.is_nested:
-        return pd.Series(nested.to_python(values), dtype=object)
     if pa.types.is_integer(kind):
-        return values.cast(pa.int64()).to_pandas(types_mapper=lambda _: pd.Int64Dtype())
-    if pa.types.is_boolean(kind):
-        return values.to_pandas(types_mapper=lambda _: pd.BooleanDtype())
+        return values.cast(pa.int64())
     if pa.types.is_float32(kind):
-        values = _as_printed(values)
-    elif pa.types.is_decimal(kind):
-        values = _floats_if_exact(values)
-    elif pa.types.is_date(kind) or pa.types.is_timestamp(kind):
-        values = _microseconds_if_exact(values)
-    return values.to_pandas()
+        return _as_printed(values)
+    if pa.types.is_decimal(kind):
+        return _floats_if_exact(values)
+    if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
+        return _microseconds_if_exact(values)
+    return values
 
 
 def _as_printed(values: pa.ChunkedArray) -> pa.ChunkedArray:
