@@ -38,9 +38,13 @@ class Session:
         self.profile = profile
         self._progress = progress
         self._home = home_dir()
+        self._catalog = self._home / "catalog.sqlite"
         self._resources = ExitStack()
         if profile.hdfs is None:
+            from workbench.hive.embedded.workspace import recover
+
             self.fs = FileSystem(DirectoryStore(self._home / "files"), locks=self._home / "locks")
+            recover(self.fs, self._catalog)  # A job may be the first to read a table whose writer was killed.
         else:
             from workbench.storage.webhdfs import WebHdfsStore
 
@@ -80,14 +84,14 @@ class Session:
         if self.profile.hdfs is None:
             from workbench.hive.embedded.engine import EmbeddedEngine
 
-            engine = EmbeddedEngine(self.fs, self._home / "catalog.sqlite", python=python, progress=self._progress)
+            engine = EmbeddedEngine(self.fs, self._catalog, python=python, progress=self._progress)
         elif self.profile.hive is None:
             raise ProfileError(f"Profile {self.profile.name!r} has no `hive` section, so it cannot run SQL.")
         else:
             from workbench.hive.server.engine import ServerEngine
 
             engine = ServerEngine(self.profile.hive, self.fs, self.scratch, python=python, progress=self._progress)
-        hive = Hive(engine, self.fs, self.scratch)
+        hive = Hive(engine, self.fs, self.scratch, self.profile.hive.database if self.profile.hive else "default")
         self._resources.callback(hive.close)
         return hive
 

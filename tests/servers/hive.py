@@ -49,4 +49,4 @@ def running_hive(home, conf, java_options=()):
 
 def hive_at(settings, wb, progress=silent):
     engine = ServerEngine(settings, wb.fs, wb.scratch, python=wb.profile.python, progress=progress)
-    return closing(Hive(engine, wb.fs, wb.scratch))
+    return closing(Hive(engine, wb.fs, wb.scratch, settings.database))

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 class Hive:
     """Threads may share it: their calls take turns."""
 
-    def __init__(self, engine: SqlEngine, fs: FileSystem, scratch: Scratch) -> None:
+    def __init__(self, engine: SqlEngine, fs: FileSystem, scratch: Scratch, database: str) -> None:
         self._engine = engine
         self._fs = fs
         self._scratch = scratch
@@ -42,7 +42,8 @@ class Hive:
         self._tables = Tables(engine, fs.locks)
         self._variables = Variables(self._setting)
         self._local_files = LocalFiles(fs, scratch, self._run)
-        self._database: str | None = None
+        self._database: str | None = database.lower()
+        """None after a `USE`, until the engine is asked."""
 
     def sql(
         self, text: str, params: Mapping[str, object] | None = None, *, variables: Mapping[str, str] | None = None

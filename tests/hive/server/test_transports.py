@@ -28,7 +28,7 @@ MANY_ROWS = "SELECT n, repeat('é', n % 7) AS text FROM (SELECT posexplode(split
 def ask(local):
     def ask(settings, statement="SELECT logged_in_user()"):
         engine = ServerEngine(settings, local.fs, local.scratch, python="python3", progress=silent)
-        with closing(Hive(engine, local.fs, local.scratch)) as hive:
+        with closing(Hive(engine, local.fs, local.scratch, "default")) as hive:
             return hive.sql(statement).to_numpy().tolist()
 
     return ask
