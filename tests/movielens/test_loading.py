@@ -304,7 +304,9 @@ def test_eight_sessions_load_one_data_set(wb):
     assert [session.communicate()[0] for session in sessions] == ["5008\n"] * 8
 
 
-def test_the_command_says_where_the_data_is(cli, tmp_path):
-    printed = cli("load", "ml-1m", "--source", made_up.write(tmp_path / "source", "ml-1m")).stdout
-    assert "ml_1m" in printed
-    assert "/movielens/ml-1m/ratings" in printed
+@pytest.mark.parametrize("name", ["ml-100k", "ml-1m", "ml-25m"])
+def test_the_command_says_where_the_data_is(cli, local, tmp_path, name):
+    printed = cli("load", name, "--source", made_up.write(tmp_path / "source", name)).stdout
+    data = local.load_movielens(name)
+    assert printed == f"{data}\n" and data.database in printed and data.ratings in printed
+    assert stored(local, data) == TEXT[name]

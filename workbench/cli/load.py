@@ -1,24 +1,20 @@
 """`workbench load`."""
 
-from typing import Annotated
-
-import typer
+import click
 
 import workbench
-from workbench.cli.common import new_app
+from workbench.cli.common import leave_out
 from workbench.movielens.loading import NAMES
+from workbench.movielens.releases import RELEASES
 
-app = new_app()
 
-
-@app.command()
-def load(
-    name: Annotated[str, typer.Argument(help=f"One of {', '.join(NAMES)}.")] = "ml-sample",
-    source: Annotated[
-        str | None, typer.Option(metavar="PATH", help="A zip or folder, in place of the download.")
-    ] = None,
-    rows: Annotated[int | None, typer.Option(help="How many ratings `synthetic` has.")] = None,
-) -> None:
+@click.command(epilog=f"NAME is one of {', '.join(NAMES)}.")
+@click.argument("name", default="ml-sample")
+@click.option("--source", metavar="PATH", help="A zip or folder, in place of the download.")
+@click.option("--rows", type=int, help="How many ratings `synthetic` has.")
+def command(name: str, source: str | None, rows: int | None) -> None:
     """Load a MovieLens release into the file system, with a database of tables over it."""
+    if name in RELEASES:
+        leave_out("pandas")
     with workbench.connect() as wb:
         print(wb.load_movielens(name, source, rows=rows))

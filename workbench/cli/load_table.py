@@ -2,56 +2,44 @@
 
 import sys
 import warnings
-from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
+import click
 
 import workbench
-from workbench.cli.common import leave_out_pandas, new_app, pairs
-
-app = new_app()
+from workbench.cli.common import leave_out, pairs
 
 
-@app.command()
-def load_table(
-    name: Annotated[str, Argument(help="The table, as NAME or DATABASE.NAME.")],
-    path: Annotated[Path, Argument(help="A CSV, TSV or Parquet file on this machine.")],
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a table of that name.")] = False,
-    delimiter: Annotated[str | None, Option(help=r"The separator, if it is not found; \t is a tab.")] = None,
-    encoding: Annotated[str, Option(help="Such as cp1252 or utf-16.")] = "utf-8",
-    skip: Annotated[int, Option(help="Lines above the header.")] = 0,
-    units: Annotated[int | None, Option(help="Lines to leave out below the header.")] = None,
-    footer: Annotated[int | None, Option(help="Lines to leave out at the end.")] = None,
-    header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row names columns.")] = None,
-    names: Annotated[str | None, Option(metavar="A,B,...", help="Column names, for a file with no header.")] = None,
-    types: Annotated[list[str] | None, Option("--type", metavar="COLUMN=TYPE", help="One column's type.")] = None,
-    missing: Annotated[list[str] | None, Option(metavar="TEXT", help="A value that stands for NULL.")] = None,
-    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, if it is in doubt.")] = None,
-    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None,
-    trim: Annotated[bool, Option(help="Remove spaces around values.")] = True,
-    quotes: Annotated[bool, Option(help="Double quotes enclose values, and are not just text.")] = True,
+@click.command()
+@click.argument("name")
+@click.argument("path")
+@click.option("--overwrite", is_flag=True, help="Replace a table of that name.")
+@click.option("--delimiter", help=r"The separator, if it is not found; \t is a tab.")
+@click.option("--encoding", default="utf-8", help="Such as cp1252 or utf-16.")
+@click.option("--skip", default=0, help="Lines above the header.")
+@click.option("--units", type=int, help="Rows to leave out below the header.")
+@click.option("--footer", type=int, help="Lines to leave out at the end.")
+@click.option("--header/--no-header", default=None, help="Whether the first row names the columns.")
+@click.option("--names", metavar="A,B,...", help="Column names, for a file with no header.")
+@click.option("--type", "types", multiple=True, metavar="COLUMN=TYPE", help="One column's type.")
+@click.option("--missing", multiple=True, help="A value that stands for NULL.")
+@click.option("--decimal", metavar=".|,", help="The decimal mark, if it is in doubt.")
+@click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024.")
+@click.option("--trim/--no-trim", default=True, help="Remove spaces around values.")
+@click.option("--quotes/--no-quotes", default=True, help="Double quotes enclose values, and are not just text.")
+def command(
+    name: str, path: str, delimiter: str | None, names: str | None, types: tuple[str, ...], **rest: Any
 ) -> None:
-    """Load a CSV, TSV or Parquet file as a typed table that jobs can read too."""
-    leave_out_pandas()
+    """Load the CSV, TSV or Parquet file PATH as the typed table NAME (or DATABASE.NAME), which jobs can read too."""
+    leave_out("pandas")
     with workbench.connect() as wb, warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
         table = wb.load_table(
             name,
             path,
-            overwrite=overwrite,
             delimiter="\t" if delimiter == r"\t" else delimiter,
-            encoding=encoding,
-            skip=skip,
-            units=units,
-            footer=footer,
-            header=header,
             names=names.split(",") if names else None,
             types=pairs(types, "--type"),
-            missing=missing or (),
-            decimal=decimal,
-            day_first=day_first,
-            trim=trim,
-            quotes=quotes,
+            **rest,
         )
     print(f"Loaded {table} ({', '.join(f'{column} {kind}' for column, kind in table.columns.items())})")

@@ -85,7 +85,7 @@ def test_a_loaded_table_serves_queries_and_jobs(wb, database, tmp_path):
         (CLEAN.replace("7,\n", "7,N/A\n"), {}, "Column 'day': NULL stands for 1 marked as missing"),
         (CLEAN + "Total,,1241.25,\n", {"footer": 1}, ""),
         (CLEAN + "\nSource: our own count\n,,,\n", {"footer": 1}, ""),
-        (CLEAN.replace("day\n", "day\n,,EUR,\n"), {"units": 1}, ""),
+        (CLEAN.replace("day\n", "day\n\n,,EUR,\n"), {"units": 1}, ""),
         (CLEAN.replace("7,\n", "7,?\n"), {"missing": ["?"]}, ""),
         (CLEAN.replace("15\n", "15,\n"), {}, ""),
         (CLEAN.partition("\n")[2], {"names": list(COLUMNS)}, ""),

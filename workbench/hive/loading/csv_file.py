@@ -61,9 +61,10 @@ class CsvFile:
         lines = io.StringIO(sample).readlines()
         self.records = Records(delimiter or _separator(lines), [], skip, options.quotes, options.trim)
         self.titles: list[str] = []
-        before, self.records.header, through = self._find_header(lines)
+        rows = self._rows_from_header(lines)
+        before, self.records.header, _ = rows[0]
         self.header_line = skip + before + 1
-        done = through + (options.units or 0) if options.has_header else before
+        done = rows[: 1 + (options.units or 0)][-1][2] if options.has_header else before
         self.records.line += done
         self._rest = "".join(lines[done:])
 
@@ -81,8 +82,8 @@ class CsvFile:
             yield block + end
             block = ""
 
-    def _find_header(self, lines: list[str]) -> tuple[int, list[str], int]:
-        """Its cells, between the numbers of lines before it and up to its end. A title fills only one cell."""
+    def _rows_from_header(self, lines: list[str]) -> list[tuple[int, list[str], int]]:
+        """Each one's cells, between the numbers of lines before it and up to its end. A title fills only one cell."""
         reader, rows, before = self.records.reader(lines, strict=False), [], 0
         for cells in reader:
             if "".join(cells).strip():
@@ -92,10 +93,10 @@ class CsvFile:
             raise DataError("It is empty.")
         widths = [len(cells) for _, cells, _ in rows]
         width = max(widths, key=widths.count) if len(set(widths)) < len(widths) else max(widths)
-        for before, cells, through in rows:
+        for at, (before, cells, _) in enumerate(rows):
             filled = [cell for cell in cells if cell.strip()]
             if len(filled) > 1 or (len(cells) >= width and (width <= 2 or not self._options.has_header)):
-                return before, cells, through
+                return rows[at:]
             if re.search(r"\S[;\t]\S", filled[0]):
                 raise DataError(
                     f"Line {self.records.line + before + 1} has another separator than {self.records.delimiter!r}. "
@@ -103,7 +104,7 @@ class CsvFile:
                 )
             self.titles += filled
         self.titles.clear()
-        return rows[0]
+        return rows
 
     def _without_footer(self, blocks: Iterator[str]) -> Iterator[str]:
         held: list[str] = []

@@ -14,7 +14,7 @@ class TextOptions:
     skip: int = 0
     """Lines above the header."""
     units: int | None = None
-    """Lines between the header and the data."""
+    """Rows between the header and the data."""
     footer: int | None = None
     """Lines with values below the data."""
     header: bool | None = None
