@@ -69,14 +69,19 @@ def our_report(folder: Path) -> list[str]:
 
 
 def peer_report(folder: Path, values: dict[str, int]) -> list[str]:
+    return results(papermill_report(shipped_notebooks()["top_movies"], folder, values))
+
+
+def papermill_report(notebook: Path, folder: Path, values: dict[str, int]) -> Path:
+    """Returns the executed notebook."""
     parameters = [word for name, value in values.items() for word in ("-p", name, str(value))]
     environment = {**os.environ, "PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"}
     for arguments in (
-        ["papermill", shipped_notebooks()["top_movies"], "peer.ipynb", *parameters],
+        ["papermill", notebook, "peer.ipynb", *parameters],
         ["jupyter-nbconvert", "--to", "html", "peer.ipynb"],
     ):
         subprocess.run(arguments, cwd=folder, env=environment, check=True, capture_output=True)
-    return results(folder / "peer.ipynb")
+    return folder / "peer.ipynb"
 
 
 def results(notebook: Path) -> list[str]:
