@@ -2,25 +2,8 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 from workbench.errors import UsageError
-
-
-def new_app() -> Any:
-    import typer
-
-    """Plain help and no decorated tracebacks, which would show local variables and slow the start."""
-    return typer.Typer(
-        add_completion=False,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["--help", "-h"]},
-    )
-
-
-def leave_out_pandas() -> None:
-    leave_out("pandas")
 
 
 def leave_out(*packages: str) -> None:
@@ -35,6 +18,6 @@ def leave_out(*packages: str) -> None:
 
 
 def pairs(assignments: Sequence[str], option: str) -> dict[str, str]:
-    if malformed := [text for text in assignments or () if text.find("=") < 1]:
+    if malformed := [text for text in assignments if text.find("=") < 1]:
         raise UsageError(f"{option} takes NAME=VALUE, not {malformed[0]!r}.")
-    return dict(text.split("=", 1) for text in assignments or ())
+    return dict(text.split("=", 1) for text in assignments)

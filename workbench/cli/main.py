@@ -1,5 +1,6 @@
 """The entry point: lists the verbs, loads the one that is asked for, and turns errors into exit statuses."""
 
+import gc
 import importlib
 import os
 import signal
@@ -45,6 +46,7 @@ def main() -> NoReturn:
     except (WorkbenchError, OSError) as error:
         print(f"workbench: {error}", file=sys.stderr)
         status = getattr(error, "exit_status", 1)
+    gc.freeze()  # Spares a last search of every library's objects for garbage.
     sys.exit(status)
 
 
@@ -79,10 +81,6 @@ def _run(arguments: list[str]) -> int:
     module = importlib.import_module(f"workbench.cli.{VERBS[name].module}")
     if hasattr(module, "command"):
         return _run_click(module.command, name, rest)
-    if hasattr(module, "app"):
-        from typer.main import get_command
-
-        get_command(module.app).main(rest, prog_name=f"workbench {name}")
     return int(module.main(rest))
 
 

@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from workbench import limits
 from workbench.errors import LimitError
-from workbench.hive import nested
 from workbench.hive.engine import QueryResult
 
 if TYPE_CHECKING:
@@ -49,6 +48,8 @@ def column_names(result: QueryResult) -> list[str]:
 
 def to_frame(result: QueryResult) -> pd.DataFrame:
     import pandas as pd
+
+    from workbench.hive import nested
 
     pairs = list(zip(result.rows.columns, result.columns, strict=True))
     flat = [pa.nulls(len(values)) if column.type.is_nested else _for_pandas(values) for values, column in pairs]
