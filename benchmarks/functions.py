@@ -1,14 +1,15 @@
 """Function and frame stages on the embedded engine, beside `mapper | sort | reducer` and mrjob's local runner."""
 
+import gc
 import multiprocessing
-import os
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,31 @@ import pandas as pd
 
 import workbench
 from benchmarks import harness
-from benchmarks.streaming import WORKLOADS, pipeline, put_inputs, write_input
+from benchmarks.streaming import (
+    WORKLOADS,
+    imports_note,
+    many_files,
+    part_files,
+    pipeline,
+    processor_seconds,
+    put_inputs,
+    same_lines,
+    write_input,
+)
 from workbench.session import Session
 from workbench.streaming.result import JobResult
 
 Pairs = Iterator[tuple[Any, Any]]
 RATINGS = ["user", "movie", "rating", "rated_at"]
 _REDUCERS = 2
+_PYDOOP = """
+def mapper(offset, text, writer):
+    for word in text.split():
+        writer.emit(word, 1)
+
+def reducer(word, counts, writer):
+    writer.emit(word, sum(counts))
+"""
 _MRJOB = """
 from mrjob.job import MRJob
 from mrjob.protocol import TextProtocol
@@ -93,11 +112,11 @@ def times_by_user(line: str) -> Pairs:
 
 
 def join_times(user: str, runs: list[tuple[int, ...]]) -> Pairs:
-    yield user, tuple([time for run in runs for time in run])
+    yield user, tuple([second for run in runs for second in run])
 
 
 def longest_pause(user: str, runs: list[tuple[int, ...]]) -> Pairs:
-    times = sorted([time for run in runs for time in run])
+    times = sorted([second for run in runs for second in run])
     yield user, max([later - earlier for earlier, later in pairwise(times)], default=0)
 
 
@@ -167,7 +186,8 @@ def run(large: bool) -> None:
     with harness.embedded() as (wb, folder):
         put_inputs(wb, folder, rows)
         for name in WORKLOADS:
-            _against_pipeline(wb, folder, name, f"{name}, {rows:,} records", repeats=1 if large else 5)
+            _against_pipeline(wb, folder, name, f"{name}, {rows:,} records", large)
+        many_files(wb, folder, large, {style: partial(job, wb, "few keys") for style, job in JOBS.items()}, _same_means)
         # mrjob would take minutes over the large input.
         rows //= 5 if large else 1
         write_input(folder / "ratings", "ratings", rows)
@@ -177,30 +197,91 @@ def run(large: bool) -> None:
         _inspection(wb)
 
 
-def with_functions(wb: Session, name: str) -> JobResult:
+def with_functions(wb: Session, name: str, **changes: Any) -> JobResult:
     mapper, combiner, reducer = STYLES[name].functions
-    return wb.stream(mapper, reducer, combiner=combiner, **_job_options(name))
+    return wb.stream(mapper, reducer, combiner=combiner, **_job_options(name) | changes)
 
 
-def with_frames(wb: Session, name: str) -> JobResult:
-    return wb.stream_frames(**STYLES[name].frames, **_job_options(name))
+def with_frames(wb: Session, name: str, **changes: Any) -> JobResult:
+    options = {role: _metered(stage) if callable(stage) else stage for role, stage in STYLES[name].frames.items()}
+    return wb.stream_frames(**options, **_job_options(name) | changes)
+
+
+JOBS = {"functions": with_functions, "frames": with_frames}
+
+
+def _metered(stage: Callable[[pd.DataFrame], Any]) -> Callable[[pd.DataFrame], Any]:
+    def metered(frame: pd.DataFrame) -> Any:
+        started = time.process_time_ns()
+        result = stage(frame)
+        workbench.count("stages", "nanoseconds", time.process_time_ns() - started)
+        return result
+
+    return metered
 
 
 def _job_options(name: str) -> dict[str, Any]:
     return {"input": f"/{WORKLOADS[name].data}", "output": "/output", "overwrite": True, "reducers": _REDUCERS}
 
 
-def _against_pipeline(wb: Session, folder: Path, name: str, case: str, repeats: int) -> None:
+def _against_pipeline(wb: Session, folder: Path, name: str, case: str, large: bool) -> None:
+    repeats = 1 if large else 7
     peer_seconds, piped = harness.timed(lambda: pipeline(folder, WORKLOADS[name]), repeats)
     expected = _table(piped)
-    for style, job, runs in [("functions", with_functions, repeats), ("frames", with_frames, max(repeats, 3))]:
-        before = os.times()
-        seconds, result = harness.timed(partial(job, wb, name), runs)
-        spent = [(now - then) / runs for now, then in zip(os.times(), before, strict=True)]
-        if not _same(_table(*map(wb.fs.local_path, wb.fs.glob(f"{result}/part-*"))), expected):
+
+    def report(style: str, seconds: float, note: str) -> None:
+        if not _same(_table(*part_files(wb, "/output")), expected):
             raise AssertionError(f"{case}: the output of {style} differs from the pipeline's")
-        note = f"CPU: tasks {sum(spent[2:4]):.2f} s, engine {sum(spent[:2]):.2f} s"
         harness.row(f"{case}, {style}", seconds, "shell pipeline", peer_seconds, note)
+
+    for style, job in JOBS.items():
+        if name == "few keys" and (style == "frames" or not large):
+            seconds, _ = harness.timed(partial(job, wb, name), 1)
+            report(f"{style}, a session's first", seconds, "Starts the warm processes")
+        runs, before = max(repeats, 3) if style == "frames" else repeats, processor_seconds()
+        seconds, result = harness.timed(partial(job, wb, name), runs)
+        tasks, engine = (processor_seconds() - before) / runs
+        note = f"CPU: tasks {tasks:.2f} s, engine {engine:.2f} s"
+        if style == "frames":
+            note += f". The job's own pandas calls take {result.counters['stages']['nanoseconds'] / 1e9:.2f} s of it"
+        elif not large:
+            note += f". The functions take {_in_a_loop(folder, name):.2f} s in a plain loop"
+        report(style, seconds, note)
+    if name == "word count":
+        report("`workbench script`", _script(wb, folder, repeats), imports_note())
+    if name == "few keys" and not large:
+        wb.fs.write_bytes("/two-lines", b"1\t1\t4\t0\n2\t2\t4\t0\n")
+        for style, job in JOBS.items():
+            seconds, _ = harness.timed(partial(job, wb, name, input="/two-lines"), repeats)
+            harness.row(f"two records, {style}", seconds, note="What any job costs")
+
+
+def _in_a_loop(folder: Path, name: str) -> float:
+    mapper, _, reducer = STYLES[name].functions
+    lines = (folder / WORKLOADS[name].data).read_text().splitlines()
+
+    def loop() -> list[Any]:
+        groups = defaultdict(list)
+        for key, value in chain.from_iterable(map(mapper, lines)):
+            groups[key].append(value)
+        return list(chain.from_iterable(map(reducer, groups, groups.values())))
+
+    gc.disable()
+    try:
+        return harness.timed(loop)[0]
+    finally:
+        gc.enable()
+
+
+def _script(wb: Session, folder: Path, repeats: int) -> float:
+    (folder / "count.py").write_text(_PYDOOP)
+
+    def script() -> None:
+        wb.fs.rm("/output", recursive=True)
+        options = ["-c", "reducer", "--num-reducers", str(_REDUCERS)]
+        harness.command("script", folder / "count.py", "/words", "/output", *options, stderr=subprocess.DEVNULL)
+
+    return harness.timed(script, repeats)[0]
 
 
 def _against_mrjob(wb: Session, folder: Path, case: str) -> None:
@@ -213,7 +294,7 @@ def _against_mrjob(wb: Session, folder: Path, case: str) -> None:
         return folder / "mrjobs"
 
     def same(job: JobResult, theirs: Path) -> bool:
-        return sorted(b"".join(wb.fs.lines(job)).splitlines()) == sorted(theirs.read_bytes().splitlines())
+        return same_lines(part_files(wb, job), theirs)
 
     harness.compare(case, lambda: with_functions(wb, "few keys"), "mrjob -r local", mrjob, same=same, repeats=1)
 
@@ -250,6 +331,10 @@ def _inspection(wb: Session) -> None:
 def _table(*files: Path) -> pd.Series:
     options: dict[str, Any] = {"sep": "\t", "names": ["key", "value"], "keep_default_na": False, "engine": "pyarrow"}
     return pd.concat(pd.read_csv(file, **options) for file in files).set_index("key")["value"].sort_index()
+
+
+def _same_means(ours: list[Path], theirs: Path) -> bool:
+    return _same(_table(*ours), _table(theirs))
 
 
 def _same(ours: pd.Series, theirs: pd.Series) -> bool:

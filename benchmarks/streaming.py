@@ -4,15 +4,17 @@ import os
 import resource
 import shlex
 import shutil
-import statistics
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,9 +23,13 @@ from workbench.cluster.control import missing_tools
 from workbench.cluster.profile import STREAMING
 from workbench.cluster.runtime import hadoop_command
 from workbench.movielens import synthetic
+from workbench.progress import Advance
 from workbench.session import Session
 from workbench.storage import delimited
+from workbench.storage.paths import AnyPath
 from workbench.streaming.classes import KEY_FIELD_COMPARATORS
+from workbench.streaming.embedded.scheduling import core_count
+from workbench.streaming.result import JobResult
 
 _MEAN = """
 import sys
@@ -82,6 +88,11 @@ class Workload:
     job_options: dict[str, Any] = field(default_factory=dict)
 
 
+class Peer(NamedTuple):
+    seconds: float
+    digest: int
+
+
 WORKLOADS = {
     "few keys": Workload("ratings", ratings_mapper(r"{movie}\t{rating}"), _MEAN),
     "millions of keys": Workload("ratings", ratings_mapper(r"{rated_at}\t{rating}"), _MEAN),
@@ -116,10 +127,17 @@ def run(large: bool) -> None:
     with harness.embedded() as (wb, folder):
         put_inputs(wb, folder, rows)
         for name, workload in WORKLOADS.items():
-            _against_pipeline(wb, folder, f"{name}, {rows:,} records", workload, repeats=3 if large else 7)
-        _command_line(wb, folder, rows, repeats=1 if large else 5)
+            case, repeats = f"{name}, {rows:,} records", 1 if large else 7
+            peer_seconds, piped = harness.timed(partial(pipeline, folder, workload), repeats)
+            peer = Peer(peer_seconds, digest(piped))
+            for reducers in (1, 2):
+                _from_python(wb, folder, case, workload, reducers, peer, repeats)
+            if name == "few keys":
+                _command_line(wb, folder, case, peer, repeats)
         if not large and not missing_tools():
             _against_local_runner(wb, folder, rows)
+        mapper, reducer = write_scripts(folder, WORKLOADS["few keys"])
+        many_files(wb, folder, large, {"scripts": partial(wb.stream, mapper, reducer)}, same_lines)
 
 
 def write_input(path: Path, kind: str, rows: int) -> None:
@@ -136,13 +154,12 @@ def write_scripts(folder: Path, workload: Workload) -> tuple[Path, Path]:
     return mapper, reducer
 
 
-def pipeline(folder: Path, workload: Workload) -> Path:
-    """The peer, over `folder / workload.data`."""
+def pipeline(folder: Path, workload: Workload, files: str = "") -> Path:
+    """The peer, over `folder / workload.data` or with a mapper for each of `files`."""
     mapper, reducer = (shlex.join([sys.executable, str(script)]) for script in write_scripts(folder, workload))
     sort = shlex.join(["sort", *workload.sort_options])
-    subprocess.run(
-        f"{mapper} < {workload.data} | LC_ALL=C {sort} | {reducer} > piped", shell=True, check=True, cwd=folder
-    )
+    mapping = f'for file in {files or workload.data}; do {mapper} < "$file"; done'
+    subprocess.run(f"{mapping} | LC_ALL=C {sort} | {reducer} > piped", shell=True, check=True, cwd=folder)
     return folder / "piped"
 
 
@@ -156,46 +173,70 @@ def _sentences(count: int) -> Iterator[pa.Table]:
         yield pa.table({"line": pc.binary_join_element_wise(*map(vocabulary.take, ranks), " ")})
 
 
-def _against_pipeline(wb: Session, folder: Path, case: str, workload: Workload, repeats: int) -> None:
-    """The note splits our processor time between the scripts, which no engine can speed up, and the engine."""
-    mapper, reducer = write_scripts(folder, workload)
-    peer_seconds = []
-    ours: dict[int, list[tuple[float, ...]]] = {1: [], 2: []}
-    for _ in range(repeats):
-        peer_seconds.append(harness.timed(lambda: pipeline(folder, workload), 1)[0])
-        for reducers, timings in ours.items():
-            before = _processor_seconds()
-            job = wb.stream(
-                mapper,
-                reducer,
-                input=f"/{workload.data}",
-                output=f"/output-{reducers}",
-                reducers=reducers,
-                overwrite=True,
-                **workload.job_options,
-            )
-            timings.append((job.elapsed, *(_processor_seconds() - before)))
-    for reducers, timings in ours.items():
-        if not _same_lines(wb, f"/output-{reducers}", folder / "piped"):
+def _from_python(
+    wb: Session, folder: Path, case: str, workload: Workload, reducers: int, peer: Peer, repeats: int
+) -> None:
+    """The note gives the speed-up that the scripts' own processor time allows an engine that costs nothing."""
+    spent = {"map": np.zeros(2), "reduce": np.zeros(2)}
+
+    @contextmanager
+    def metered(phase: str) -> Iterator[Advance]:
+        before = processor_seconds()
+        yield lambda fraction: None
+        spent[phase] += (processor_seconds() - before) / repeats
+
+    scripts = write_scripts(folder, workload)
+    with Session(wb.profile, progress=metered) as session:
+        options = {"input": f"/{workload.data}", "reducers": reducers, **workload.job_options}
+        seconds, job = harness.timed(lambda: session.stream(*scripts, **options), repeats)
+        if digest(*part_files(wb, job)) != peer.digest:
             raise AssertionError(f"{case}: our output differs from the pipeline's")
-        seconds, scripts, engine = map(statistics.median, zip(*timings, strict=True))
-        note = f"CPU: scripts {scripts:.2f} s, engine {engine:.2f} s"
-        label = f"{case}, {reducers} reducer{'s' * (reducers > 1)}"
-        harness.row(label, seconds, "shell pipeline", statistics.median(peer_seconds), note)
-
-
-def _command_line(wb: Session, folder: Path, rows: int, repeats: int) -> None:
-    workload = WORKLOADS["few keys"]
-    write_scripts(folder, workload)
-    arguments = [*_job_arguments("/ratings", "/output-1"), "-numReduceTasks", "2", "-overwrite"]
-    harness.compare(
-        f"few keys, {rows:,} records, 2 reducers, `workbench stream`",
-        lambda: harness.command("stream", *arguments, cwd=folder, stderr=subprocess.DEVNULL),
-        "shell pipeline",
-        lambda: pipeline(folder, workload),
-        same=lambda _, piped: _same_lines(wb, "/output-1", piped),
-        repeats=repeats,
+    (mapping, reducing), engine = np.transpose(list(spent.values()))
+    least = mapping / core_count() + reducing / min(reducers, core_count())
+    note = (
+        f"CPU: mappers {mapping:.2f} s, reducers {reducing:.2f} s, engine {sum(engine):.2f} s. "
+        f"The scripts allow {peer.seconds / least:.2f}x"
     )
+    harness.row(f"{case}, {reducers} reducer{'s' * (reducers > 1)}", seconds, "shell pipeline", peer.seconds, note)
+
+
+def _command_line(wb: Session, folder: Path, case: str, peer: Peer, repeats: int) -> None:
+    arguments = ["stream", *_job_arguments("/ratings", "/output"), "-numReduceTasks", "2", "-overwrite"]
+    seconds, _ = harness.timed(lambda: harness.command(*arguments, cwd=folder, stderr=subprocess.DEVNULL), repeats)
+    if digest(*part_files(wb, "/output")) != peer.digest:
+        raise AssertionError(f"{case}: the command's output differs from the pipeline's")
+    harness.row(f"{case}, 2 reducers, `workbench stream`", seconds, "shell pipeline", peer.seconds, imports_note())
+
+
+def imports_note() -> str:
+    importing = [sys.executable, "-c", "import numpy, pyarrow.compute"]
+    seconds, _ = harness.timed(lambda: subprocess.run(importing, check=True))
+    return f"Importing NumPy and Arrow alone takes {seconds:.2f} s"
+
+
+def many_files(
+    wb: Session,
+    folder: Path,
+    large: bool,
+    jobs: Mapping[str, Callable[..., JobResult]],
+    same: Callable[[list[Path], Path], bool],
+) -> None:
+    """Hadoop gives each file a mapper of its own, and so does the peer. The note is for a pipeline that doesn't."""
+    count, workload = 1000 if large else 100, WORKLOADS["few keys"]
+    write_input(folder / "ratings", "ratings", 100 * count)
+    lines = (folder / "ratings").read_bytes().splitlines(keepends=True)
+    (folder / "many").mkdir()
+    for number in range(count):
+        (folder / "many" / str(number)).write_bytes(b"".join(lines[number::count]))
+    wb.fs.put(folder / "many", "/many")
+    one_mapper, _ = harness.timed(lambda: pipeline(folder, workload), 1)
+    peer_seconds, piped = harness.timed(lambda: pipeline(folder, workload, files="many/*"), 1)
+    for style, job in jobs.items():
+        seconds, result = harness.timed(partial(job, input="/many", reducers=2), 1)
+        if not same(part_files(wb, result), piped):
+            raise AssertionError(f"{count} files: the output of {style} differs from the pipeline's")
+        note = f"One mapper over all the lines takes the pipeline {one_mapper:.2f} s"
+        harness.row(f"{count:,} files of 100 records, {style}", seconds, "shell loop", peer_seconds, note)
 
 
 def _against_local_runner(wb: Session, folder: Path, rows: int) -> None:
@@ -227,11 +268,23 @@ def _job_arguments(source: str, output: str) -> list[str]:
     return ["-files", "mapper.py,reducer.py", *stages, "-input", source, "-output", output]
 
 
-def _processor_seconds() -> np.ndarray:
+def processor_seconds() -> np.ndarray:
+    """Of the tasks that have ended, those forked from warm processes included, and of the engine."""
     usages = map(resource.getrusage, (resource.RUSAGE_CHILDREN, resource.RUSAGE_SELF))
-    return np.array([usage.ru_utime + usage.ru_stime for usage in usages])
+    seconds = np.array([usage.ru_utime + usage.ru_stime for usage in usages])
+    for times in (child.cpu_times() for child in psutil.Process().children()):
+        seconds[0] += times.children_user + times.children_system
+    return seconds
 
 
-def _same_lines(wb: Session, output: str, piped: Path) -> bool:
-    ours = b"".join(wb.fs.read_bytes(part) for part in wb.fs.glob(f"{output}/part-*"))
-    return sorted(ours.splitlines()) == sorted(piped.read_bytes().splitlines())
+def part_files(wb: Session, output: AnyPath) -> list[Path]:
+    return list(map(wb.fs.local_path, wb.fs.glob(f"{output}/part-*")))
+
+
+def digest(*files: Path) -> int:
+    """Equal for the same lines in any order."""
+    return sum(sum(map(hash, file.read_bytes().splitlines())) for file in files)
+
+
+def same_lines(ours: list[Path], theirs: Path) -> bool:
+    return digest(*ours) == digest(theirs)

@@ -1,6 +1,7 @@
 """`workbench script`, which takes the arguments of `pydoop script`."""
 
 import argparse
+import os
 import sys
 import tempfile
 from dataclasses import replace
@@ -14,6 +15,7 @@ _IGNORED_FLAGS = ["home", "env", "ld-path", "pypath", "path"]
 
 def main(arguments: list[str]) -> int:
     given = _parser().parse_args(arguments)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin beside the mappers.
 
     from workbench.streaming.arguments import hadoop_command, read_configuration
     from workbench.streaming.display import job_text

@@ -1,5 +1,6 @@
 """`workbench stream`: the command line of `hadoop jar hadoop-streaming.jar`."""
 
+import os
 import sys
 
 import workbench
@@ -41,6 +42,7 @@ def main(arguments: list[str]) -> int:
         print(USAGE, end="", file=sys.stdout if arguments else sys.stderr)
         return 0 if arguments else 1
     command = parse_arguments(arguments)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin beside the mappers.
     try:
         with workbench.connect() as wb:
             for item in command.cached:

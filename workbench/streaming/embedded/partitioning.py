@@ -14,7 +14,7 @@ from workbench.streaming.embedded.records import LF
 Hashes = NDArray[np.uint32]
 
 _FACTOR = 31
-_UNITS_AT_ONCE = (1 << 22) - 1
+_UNITS_AT_ONCE = 1 << 17
 
 
 Partitioner = Callable[[Spans], Hashes]
@@ -72,18 +72,19 @@ def _through_java_string(keys: Strings, *, as_utf8: bool) -> tuple[NDArray[np.in
 
 
 def _extended(hashes: Hashes, units: NDArray[np.integer], starts: Positions, ends: Positions) -> Hashes:
-    """`h = 31 * h + unit` over any stretch of a buffer, from one running sum: 31 has an inverse modulo 2**32."""
-    if len(units) > _UNITS_AT_ONCE:
-        for at in range(0, len(units), _UNITS_AT_ONCE):
-            window = units[at : at + _UNITS_AT_ONCE]
-            hashes = _extended(hashes, window, (starts - at).clip(0, len(window)), (ends - at).clip(0, len(window)))
-        return hashes
-    powers, inverses = _powers(1 << len(units).bit_length())
-    sums = np.zeros(len(units) + 1, np.uint32)
-    sums[1:] = units
-    sums *= inverses[: len(sums)]
-    np.cumsum(sums, out=sums)
-    return hashes * powers.take(ends - starts) + (sums.take(ends) - sums.take(starts)) * powers.take(ends)
+    """`h = 31 * h + unit` over each stretch of a buffer, from one running sum: 31 has an inverse modulo 2**32."""
+    powers, inverses = _powers(_UNITS_AT_ONCE + 1)
+    for at in range(0, len(units), _UNITS_AT_ONCE):
+        window = units[at : at + _UNITS_AT_ONCE]
+        rows = slice(ends.searchsorted(at), starts.searchsorted(at + len(window)))
+        first, last = np.maximum(starts[rows] - at, 0), np.minimum(ends[rows] - at, len(window))
+        sums = np.zeros(len(window) + 1, np.uint32)
+        sums[1:] = window
+        sums *= inverses[: len(sums)]
+        np.cumsum(sums, out=sums)
+        hashes[rows] *= powers.take(last - first)
+        hashes[rows] += (sums.take(last) - sums.take(first)) * powers.take(last)
+    return hashes
 
 
 @cache

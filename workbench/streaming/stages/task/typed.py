@@ -16,6 +16,7 @@ from workbench.streaming.stages.task.objects import from_field, to_field
 from workbench.streaming.stages.task.text import KEY_END, common_type, fill, transposed
 
 _PARSERS: dict[str, Callable[[str], Any]] = {"i": int, "f": float, "p": from_field}
+_SAMPLED = 64
 Originals = dict[str, str]
 """Pickled keys, by label."""
 
@@ -59,9 +60,16 @@ def _to_columns(items: Sequence[Any], pickled: bool = True) -> tuple[str, list[S
     kind = common_type(items)
     if kind is tuple and (parts := [_to_columns(column, pickled) for column in transposed(items)]):
         return f"({''.join(shape for shape, _ in parts)})", [column for _, columns in parts for column in columns]
+    if kind is float and _repeats(items) and all(distinct := set(items)):  # A set takes 0.0 and -0.0 for one.
+        return "f", [list(map({number: repr(number) for number in distinct}.__getitem__, items))]
     if kind is int or kind is float or (kind is str and is_plain(items)):
         return kind.__name__[0], [items]
     return "p", [list(map(to_field, items)) if pickled else items]
+
+
+def _repeats(items: Sequence[Any]) -> bool:
+    """As counts and ratings do, so that it pays to convert each distinct one once."""
+    return len(items) > 8 * _SAMPLED and len(set(items[:: len(items) // _SAMPLED])) < _SAMPLED // 2
 
 
 def _heads(keys: list[Any], shape: str) -> list[str]:
@@ -88,6 +96,9 @@ def _decode_mixed(labels: list[str], rests: list[str]) -> tuple[list[Any], Origi
 
 
 def _from_rows(shape: str, rows: list[str]) -> list[Any]:
+    if "p" not in shape and _repeats(rows):
+        distinct = list(set(rows))
+        return list(map(dict(zip(distinct, _from_rows(shape, distinct), strict=True)).__getitem__, rows))
     width = sum(map(str.isalpha, shape))
     cells = rows if width == 1 else "\t".join(rows).split("\t")
     columns = (cells[index::width] for index in range(width))
