@@ -8,12 +8,13 @@ from subprocess import check_call
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import command, compare, embedded
+from benchmarks.harness import command, compare, embedded, row, timed
 from workbench.session import Session
 
 PEER = "pandas.read_csv with to_csv"
 AS_TABLE_FILE = {"sep": "\t", "header": False, "index": False, "na_rep": "\\N"}
 PEER_SCRIPT = f"import sys, pandas; pandas.read_csv(sys.argv[1]).to_csv(sys.argv[2], **{AS_TABLE_FILE!r})"
+BARE_IMPORTS = "import sys; sys.modules['numpy'] = None; import click, sqlite3, pyarrow.csv, pyarrow.compute"
 
 
 def run(large: bool) -> None:
@@ -22,10 +23,11 @@ def run(large: bool) -> None:
         source, target = folder / "source.csv", folder / "peer.tsv"
         same = partial(_same_rows, wb, target)
         sales = _sales(count)
-        wide = pd.DataFrame(np.random.default_rng(0).integers(0, 1000, (count // 100, 500))).add_prefix("c")
+        wide = pd.DataFrame(np.random.default_rng(0).integers(0, 100_000, (count // 100, 500))).add_prefix("c")
         cases = {
             f"{count:,} rows, semicolons and decimal commas": (sales, {"sep": ";", "decimal": ","}),
-            f"{len(wide):,} rows of 500 columns": (wide, {}),
+            f"{len(wide):,} rows of 500 integers": (wide // 100, {}),
+            f"{len(wide):,} rows of 500 decimals": (wide / 100, {}),
             f"{count:,} rows": (sales, {}),
         }
         load = partial(wb.load_table, "t", source, overwrite=True)
@@ -43,6 +45,9 @@ def run(large: bool) -> None:
         compare(
             f"write_table, {count:,} rows", write, "to_csv", partial(sales.to_csv, target, **AS_TABLE_FILE), same=same
         )
+    if not large:
+        seconds, _ = timed(partial(check_call, [sys.executable, "-c", BARE_IMPORTS]), 5)
+        row("Python with the load commands' libraries", seconds, note="Imports alone: Arrow without NumPy, and click")
 
 
 def _sales(count: int) -> pd.DataFrame:

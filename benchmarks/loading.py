@@ -14,7 +14,7 @@ _SCRIPT = "import pandas, sys; pandas.read_csv(sys.argv[1]).to_csv(sys.argv[2], 
 
 
 def run(large: bool) -> None:
-    for rows in [10_000_000] if large else [100_000, 1_000_000]:
+    for rows in [1_000_000, 10_000_000] if large else [100_000]:
         with harness.embedded() as (wb, folder):
             _compare(wb, _write_release(wb, folder, rows), rows)
     if not large:
@@ -54,6 +54,7 @@ def _compare(wb: Session, source: Path, rows: int) -> None:
             "pandas `read_csv` + `to_csv`",
             peer,
             same=lambda *_: filecmp.cmp(loaded, converted, shallow=False),
+            repeats=3 if rows < 10_000_000 else 1,
         )
 
 

@@ -14,7 +14,7 @@ from workbench.movielens.releases import RELEASES
 @click.option("--rows", type=int, help="How many ratings `synthetic` has.")
 def command(name: str, source: str | None, rows: int | None) -> None:
     """Load a MovieLens release into the file system, with a database of tables over it."""
-    if name in RELEASES:
-        leave_out("pandas")
     with workbench.connect() as wb:
+        if name in RELEASES:
+            leave_out("pandas", *["numpy"] * (wb.profile.hive is None))
         print(wb.load_movielens(name, source, rows=rows))

@@ -31,8 +31,8 @@ def command(
     name: str, path: str, delimiter: str | None, names: str | None, types: tuple[str, ...], **rest: Any
 ) -> None:
     """Load the CSV, TSV or Parquet file PATH as the typed table NAME (or DATABASE.NAME), which jobs can read too."""
-    leave_out("pandas")
     with workbench.connect() as wb, warnings.catch_warnings():
+        leave_out("pandas", *["numpy"] * (wb.profile.hive is None))
         warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
         table = wb.load_table(
             name,

@@ -123,6 +123,7 @@ def test_forms_that_give_the_clean_table(load, content, options, note):
         ('a,b\n"1,2",x\n', "decimal commas, or else lists"),
         (CLEAN.encode("utf-16-le").replace(b"\xe9", b"e"), "encoding is not utf-8"),
         (CLEAN + '4,"Great" Cats,1,\n', "line 6 is not closed, or has text after it"),
+        ("price\n1,5\n2,5\n", "one column.*delimiter="),
         ("1,2,3\n", "looks like data"),
         ("1\t2.5\tx\n2\t3.5\ty\n", "looks like data"),
         ("a,day\nx,01/02/2024\n", "'01/02/2024' could be 2024-02-01 or 2024-01-02.*day_first"),
@@ -181,6 +182,8 @@ def test_how_cells_are_read(load, content, options, expected):
         ["12", "14", "16", "18", "12a"],
         ["250.01", "401.9", "272.4", "V58.69", "E849.7"],
         ["1.5", "2.5", "12345678901234567", "12345678901234568"],
+        ["192.168.100.200", "172.217.168.110"],
+        ["612 345 678", "698 765 432"],
         ["3 rooms", "12 Main St", "5th"],
     ],
     ids=lambda cells: cells[-1],
@@ -208,6 +211,7 @@ def test_types_come_from_every_row(load, monkeypatch):
 def test_names_become_ones_that_hive_allows(load):
     table = load(",Sepal.Length,Unit Price,a,A,select\n0,1,2,3,4,5\n")
     assert list(table.frame()) == ["_c0", "sepal_length", "unit price", "a", "a_1", "select"]
+    assert list(load(f"{'q' * 200},{'q' * 201}\n1,2\n").columns) == ["q" * 128, "q" * 120 + "_1"]
 
 
 def test_one_column_and_no_rows(load):

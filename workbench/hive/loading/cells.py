@@ -13,7 +13,8 @@ from workbench.hive.loading.rows import text_bytes
 
 TIME, ZONED_TIME = pa.timestamp("us"), pa.timestamp("us", "UTC")
 UNIT = re.compile(r"[$€£¥₹%]|(?<=\d\s)[^\d\s]{1,4}$")
-_SPACES = " \u00a0\u202f'"
+_THOUSANDS = {".": ", '\u00a0\u202f", ",": ". '\u00a0\u202f"}
+"""What may stand between them, by decimal mark."""
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y")
 _DAYS_BY_ORDER = {True: (*_DAYS, "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"), False: (*_DAYS, "%m/%d/%Y", "%m-%d-%Y")}
 _CLOCKS = (" %H:%M:%S", " %H:%M", "T%H:%M:%S", " %I:%M:%S %p", " %I:%M %p")
@@ -23,6 +24,8 @@ class Reading(NamedTuple):
     kind: str
     read: Callable[[pa.Array], pa.Array]
     """Gives NULL for a cell that doesn't fit, or raises `ArrowInvalid`. Numbers stay text, as Hive spells them."""
+    pattern: str = ""
+    """Starts each cell that fits. It is tried on one, which rules most readings out at no cost."""
     convention: str | bool | None = None
     """The value of `decimal` or `day_first` that it assumes."""
     doubt: str = ""
@@ -31,22 +34,20 @@ class Reading(NamedTuple):
 
 def _integers(cells: pa.Array) -> pa.Array:
     """Only those that Arrow writes back as they were, unlike 007 and 0x10."""
-    are_digits = not text_bytes(cells).translate(None, b"-0123456789")
-    return cells if are_digits and cells.cast(pa.int64()).cast(pa.string()).equals(cells) else pa.nulls(len(cells))
+    return cells if cells.cast(pa.int64()).cast(pa.string()).equals(cells) else pa.nulls(len(cells))
 
 
-def _iso_times(cells: pa.Array, kind: pa.DataType) -> pa.Array:
-    return cells.cast(kind) if text_bytes(cells)[4:5] in b"-" else pa.nulls(len(cells))
+def _number_pattern(point: str) -> str:
+    # No leading zero or plus, as in a postcode or a telephone number, and no more digits than a double holds.
+    whole = rf"(?:0|[1-9]\d{{0,14}}|[1-9]\d?\d?(?:[{_THOUSANDS[point]}]\d\d\d){{1,4}})"
+    return rf"^(?:(?:[-−]?{whole}|[-−+]?{whole}?[{point}]\d+)(?:[eE][+-]?[0-2]?\d?\d)?|[-+]?(?i:inf|infinity))$"
 
 
 def _numbers(cells: pa.Array, point: str) -> pa.Array:
-    groups, present = ("," if point == "." else ".") + _SPACES, text_bytes(cells)
-    # No leading zero or plus, as in a postcode or a telephone number, and no more digits than a double holds.
-    whole = rf"(?:0|[1-9]\d{{0,14}}|[1-9]\d?\d?(?:[{groups}]\d\d\d){{1,4}})"
-    number = rf"(?:[-−]?{whole}|[-−+]?{whole}?[{point}]\d+)(?:[eE][+-]?[0-2]?\d?\d)?|[-+]?(?i:inf|infinity)"
-    if (fits := pc.match_substring_regex(cells, f"^(?:{number})$")).false_count:
+    present = text_bytes(cells)
+    if (fits := pc.match_substring_regex(cells, _number_pattern(point))).false_count:
         cells = pc.if_else(fits, cells, None)
-    for old, new in (dict.fromkeys(groups, "") | {",": "." * (point == ","), "−": "-"}).items():
+    for old, new in (dict.fromkeys(_THOUSANDS[point], "") | {",": "." * (point == ","), "−": "-"}).items():
         if old.encode() in present:
             cells = pc.replace_substring(cells, old, new)
     return cells.cast(pa.float64()) if b"f" in present or b"F" in present else cells
@@ -93,21 +94,18 @@ def _serial_days(cells: pa.Array) -> pa.Array:
     return pc.round(pc.multiply(days, 86_400)).cast(pa.int64()).cast(pa.timestamp("s")).cast(TIME)
 
 
-def _rivals(kind: str, read: Callable[..., pa.Array], doubt: str = "") -> list[Reading]:
-    option, conventions = ("point", ".,") if kind == "numbers" else ("day_first", (True, False))
-    return [Reading(kind, partial(read, **{option: each}), each, doubt) for each in conventions]
-
-
+_UNITS = "has numbers with a unit or an unusual sign"
+_CENTURY = "has years of two digits (read as 1969 to 2068)"
 SERIAL = [Reading("dates", _serial_days, doubt="seems to hold a spreadsheet's serial dates")]
 PLAIN = [
-    [Reading("numbers", _integers)],
-    *([Reading("dates", partial(_iso_times, kind=kind))] for kind in (pa.date32(), TIME, ZONED_TIME)),
+    [Reading("numbers", _integers, r"-?\d+$")],
+    *([Reading("dates", partial(pc.cast, target_type=kind), r"\d{4}-")] for kind in (pa.date32(), TIME, ZONED_TIME)),
 ]
 REGIONAL = [
-    _rivals("numbers", _numbers),
-    [Reading("booleans", _booleans)],
-    _rivals("dates", _times),
-    _rivals("numbers", _amounts, "has numbers with a unit or an unusual sign"),
-    _rivals("dates", _short_years, "has years of two digits (read as 1969 to 2068)"),
+    [Reading("numbers", partial(_numbers, point=point), _number_pattern(point), point) for point in ".,"],
+    [Reading("booleans", _booleans, "[tTfF]")],
+    [Reading("dates", partial(_times, day_first=first), "", first) for first in (True, False)],
+    [Reading("numbers", partial(_amounts, point=point), "", point, _UNITS) for point in ".,"],
+    [Reading("dates", partial(_short_years, day_first=first), "", first, _CENTURY) for first in (True, False)],
 ]
 """Each list holds rivals, which differ in their convention."""

@@ -52,8 +52,11 @@ class CsvFile:
     def __init__(self, text: IO[str], options: TextOptions) -> None:
         self._text, self._options = text, options
         skip, delimiter = options.skip or 0, options.delimiter
-        first = itertools.islice(iter(lambda: whole_lines(text, 0), ""), skip, skip + _SAMPLE_LINES)
-        sample = "".join(first).removeprefix("\ufeff")
+        sample = ""
+        for line in itertools.islice(iter(lambda: whole_lines(text, 0), ""), skip, skip + _SAMPLE_LINES):
+            if len(sample := sample + line) > limits.MIB:
+                break
+        sample = sample.removeprefix("\ufeff")
         if 3 * sample.count("\0") > len(sample):
             raise UnicodeError("It is full of NUL characters.")
         if declared := re.match(r"sep=(.)\n", sample):

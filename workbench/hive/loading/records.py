@@ -122,8 +122,8 @@ class Records:
                     raise RowError(
                         f"Line {line} has {len(cells)} field{'s' * (len(cells) > 1)} separated by {self.delimiter!r}, "
                         f"not {width}: {self.delimiter.join(cells)[:80]!r}.",
-                        "Put quotes around values that hold the separator. To leave out notes above the header or "
-                        "below the data, pass skip=LINES (--skip) or footer=LINES (--footer).",
+                        "Put quotes around values that hold the separator, or pass another delimiter=. To leave out "
+                        "notes above the header or below the data, pass skip=LINES or footer=LINES (--skip, --footer).",
                     )
                 elif len(cells) > 1 or "".join(cells).strip():
                     yield (cells + [""] * width)[:width]

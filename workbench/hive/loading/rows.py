@@ -22,6 +22,7 @@ from workbench.limits import MIB
 
 BATCH_ROWS = 32_768
 _THREADS = min(8, pa.cpu_count())
+_LONGEST_NAME = 128
 _BYTES_IN_MEMORY = 64 * MIB
 
 Item = TypeVar("Item")
@@ -102,11 +103,13 @@ def usable_names(header: Iterable[str]) -> list[str]:
     """As Hive names a result's columns: `_c0` for none, and `a_1` for a second `a`."""
     names: dict[str, None] = {}
     for position, cell in enumerate(header):
-        name = base = UNUSABLE_IN_NAME.sub("_", " ".join(cell.split())).lower() or f"_c{position}"
+        name = base = (
+            UNUSABLE_IN_NAME.sub("_", " ".join(cell.split())).lower()[:_LONGEST_NAME].rstrip() or f"_c{position}"
+        )
         repeats = 0
         while name in names:
             repeats += 1
-            name = f"{base}_{repeats}"
+            name = f"{base[: _LONGEST_NAME - 8]}_{repeats}"
         names[name] = None
     return list(names)
 

@@ -33,6 +33,8 @@ _CHOICES = {
     "day_first": "day_first=True or False (--day-first, --month-first)",
 }
 _MAY_BE_TYPED = re.compile(r"\W{0,3}(\d|inf)|[a-z]{3,9} \d|true$|false$", re.IGNORECASE)
+_ADDRESS = re.compile(r"[12]?\d?\d(\.[12]\d\d){3}|\d{3}( \d{3}){2,}")
+"""IP addresses and telephone numbers that could pass for thousands."""
 _CODE = re.compile(r"(?=.*\d)(?!.*[a-z]{2}( |$))\+?\w+([-/.: ]\w+)*", re.ASCII)
 _TEXT_NAME = re.compile(r"(title|name|code|zip)s?$")
 _DATE_NAME = re.compile(r"(^|[_ ])date$|datum$|_at$|^day$|^timestamp$")
@@ -58,13 +60,14 @@ class Survey:
         if (declared and declared.is_text) or (first := next(filled, None)) is None:
             return
         first = first.drop_null() if first.null_count else first
-        self._probe = first[:8] if len(first) > 1000 else None
+        self._first_cell, self._probe = first[0].as_py(), first[:8] if len(first) > 1000 else None
         wanted = _KINDS.get(declared.kind, "numbers") if declared else None
         plain = [SERIAL, *PLAIN] if wanted or _DATE_NAME.search(name) else PLAIN
-        if _MAY_BE_TYPED.match(first[0].as_py()) and self._try(plain, wanted):
+        if self._try(plain, wanted):
             return
         sample = first.take(pa.array(range(0, len(first), len(first) // _SAMPLE + 1)))
-        may_be_typed = any(map(_MAY_BE_TYPED.match, sample.to_pylist()))
+        texts = sample.to_pylist()
+        may_be_typed = any(map(_MAY_BE_TYPED.match, texts)) and (declared or not all(map(_ADDRESS.fullmatch, texts)))
         if may_be_typed and not self._try(REGIONAL, wanted) and not declared and not _TEXT_NAME.search(name):
             self._find_misfit(sample)
 
@@ -129,6 +132,8 @@ class Survey:
         return False
 
     def _read(self, reading: Reading) -> Typed | None:
+        if not re.match(reading.pattern, self._first_cell):
+            return None
         chunks, found, marked = [], set(), 0
         with suppress(pa.ArrowInvalid):
             if self._probe and reading.read(self._probe).null_count:  # A reading is slow to fail on many cells.

@@ -83,6 +83,8 @@ class TextRows:
             raise DataError(
                 f"{line} looks like data, not like a header. Name the columns with names=[...] (--names), "
                 "or pass header=True (--header) if it is one."
+                + ' If the file has one column, under the line above, pass delimiter=";".'
+                * bool(self._file.titles)
             )
 
     def _check_ends(self, first: list[Chunk]) -> None:
