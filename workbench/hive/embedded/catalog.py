@@ -38,6 +38,7 @@ _SCHEMA = f"""
     PRAGMA user_version = 1;
     COMMIT;
 """
+_SETTINGS = "PRAGMA temp_store = MEMORY; PRAGMA synchronous = NORMAL; PRAGMA main.journal_mode = TRUNCATE;"
 _OF_TABLE = "WHERE database = ? AND name = ?"
 
 
@@ -52,7 +53,7 @@ class Catalog:
         self._may_owe_renames = False
         with self._locked(fcntl.LOCK_EX):
             self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-            self._db.executescript("PRAGMA temp_store = MEMORY; PRAGMA synchronous = NORMAL;" + _TABLES.format("temp"))
+            self._db.executescript(_SETTINGS + _TABLES.format("temp"))
             if not self._db.execute("PRAGMA user_version").fetchone()[0]:
                 self._db.executescript(_SCHEMA)
 

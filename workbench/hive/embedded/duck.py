@@ -6,6 +6,7 @@ import errno
 import glob
 import itertools
 import os
+import re
 import resource
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -24,6 +25,9 @@ _FETCH_ROWS = 1 << 12
 """Few, since rows may be of any size. They are passed on in larger batches."""
 _BATCH_ROWS, _BATCH_BYTES = 1 << 17, 32 * MIB
 _POLL_SECONDS = 0.25
+_NO_MEMORY = re.compile(
+    r"[\w :]*(Out of Memory|bad_alloc|Failed to (allocate|pin)|could not allocate|maximum total string)"
+)
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Result = TypeVar("Result")
@@ -40,11 +44,7 @@ class Duck:
         self._passing: list[str] = []
         self._reader: pa.RecordBatchReader | None = None
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="duckdb")
-        self._connecting = self._worker.submit(_connect, workspace, self.memory)  # Files are read meanwhile.
-
-    @property
-    def connection(self) -> duckdb.DuckDBPyConnection:
-        return self._connecting.result()
+        self.connection = _connect(workspace, self.memory)
 
     def close(self) -> None:
         self._worker.shutdown()
@@ -58,9 +58,16 @@ class Duck:
     def keep(self, name: str) -> None:
         self._passing.remove(name)
 
+    def discard(self, names: Iterable[str]) -> None:
+        """The statement may still be using them."""
+        self._passing += names
+
     def see(self, name: str, rows: pa.Table) -> None:
         self.connection.register(name, rows.combine_chunks() if rows.column(0).num_chunks > 16 else rows)
         self._seen.add(name)
+
+    def is_in_arrow(self, name: str) -> bool:
+        return name in self._seen
 
     def drop(self, names: Iterable[str]) -> None:
         for name in list(names):
@@ -146,9 +153,9 @@ def _joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
 def _explained(error: Exception) -> Exception:
     """Arrow passes on only the message of DuckDB's error."""
     message = str(error)
-    if isinstance(error, MemoryError) or "Out of Memory Error" in message or "bad_alloc" in message:
+    if isinstance(error, MemoryError) or _NO_MEMORY.match(message):
         return MemoryError(message)
-    for code in _DISK_ERRORS if "IO Error" in message else ():
+    for code in _DISK_ERRORS if re.match("IO Error|TransactionContext", message) else ():
         if os.strerror(code) in message:
             return OSError(code, os.strerror(code))
     return runtime.explain(error if isinstance(error, duckdb.Error) else duckdb.Error(message))
@@ -157,7 +164,8 @@ def _explained(error: Exception) -> Exception:
 def _memory_budget() -> int:
     """Past this DuckDB spills to disk. The rest is for the notebook, and for other kernels."""
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    caps = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    # These two also count what allocators only reserve, which is about as much again as they use.
+    caps = [resource.getrlimit(kind)[0] // 2 for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
     container = Path("/sys/fs/cgroup/memory.max")
     if container.exists() and (cap := container.read_text().strip()).isdecimal():
         caps.append(int(cap))

@@ -80,6 +80,7 @@ class EmbeddedEngine:
                 with self._progress("query") as state.advance:
                     return _run(state, statement)
             except MemoryError:
+                state.scanner.forget_all()
                 raise LimitError(
                     "The query ran out of memory. Make it smaller, or run it on the `cluster` profile."
                 ) from None

@@ -56,10 +56,13 @@ class Scanner:
     def forget(self, tables: Sequence[str]) -> None:
         self._outdated += [self._kept.pop(key) for key in list(self._kept) if key[0] in tables]
 
+    def forget_all(self) -> None:
+        self.forget([name for name, *_ in self._kept])
+
     def tidy(self) -> None:
         """Between statements, let go of what is outdated or least used."""
         while len(self._kept) > _KEPT_SNAPSHOTS or (
-            len(self._kept) > 2 and sum(kept.weight for kept in self._kept.values()) > self._duck.memory // 2
+            len(self._kept) > 2 and sum(kept.size for kept in self._kept.values()) > self._duck.memory // 2
         ):
             self._outdated.append(self._kept.pop(next(iter(self._kept))))
         while self._outdated:

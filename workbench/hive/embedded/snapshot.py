@@ -46,7 +46,7 @@ class Snapshot:
         self._files = files
         self._links = links
         self._duck = duck
-        self._size = sum(file.size for file in files)
+        self.size = sum(file.size for file in files)
         self._sources: list[Source] = []
         self._linked: list[bool] = []
         self._surveys: dict[tuple[object, ...], DirectScan | None] = {}
@@ -54,8 +54,6 @@ class Snapshot:
         self._sql = ""
         self._is_worth_storing = False
         self.is_lossy = False
-        self.weight = self._size
-        """About how many bytes it holds on to."""
 
     def take(self, earlier: Snapshot | None) -> None:
         self._sources = listing.hold(self._files, self._links)
@@ -77,13 +75,13 @@ class Snapshot:
 
     def rows(self, enough: int | None = None) -> CompiledQuery:
         """With `enough`, a large table may be cut short after that many rows."""
-        if enough is not None and enough <= _PEEKED_ROWS and self._size >= LARGE_TABLE_BYTES:
+        if enough is not None and enough <= _PEEKED_ROWS and self.size >= LARGE_TABLE_BYTES:
             sql = self._sql or self._store(_first(self._decode(self._sources), enough), self._duck.new_name())
             return CompiledQuery(sql, self._columns)
         if not self._sql:
             self._open()
         elif self._is_worth_storing:
-            # Text that is queried twice will be queried again. Storing it costs about two scans, and saves all others.
+            # What is queried twice will be queried again. Storing it costs about two scans, and speeds up all others.
             self._duck.run(f"CREATE TABLE {(name := self._duck.new_name())} AS {self._sql}")
             self._keep(name)
             self._sql, self._is_worth_storing = f"SELECT * FROM {name}", False
@@ -94,8 +92,9 @@ class Snapshot:
         return columns_of(self._table)
 
     def _keep(self, name: str) -> None:
-        self._stored.append(name)
+        self._duck.discard(self._stored)
         self._duck.keep(name)
+        self._stored = [name]
 
     def _open(self) -> None:
         direct, others = defaultdict(list), []
@@ -108,12 +107,13 @@ class Snapshot:
         if others or not queries:
             queries.append(self._store(self._decode(others), name := self._duck.new_name()))
             self._keep(name)
+            self._is_worth_storing = not direct and self._duck.is_in_arrow(name)
         is_text = any(isinstance(self._format(partition), LineFormat) for partition, _ in direct)
-        self._is_worth_storing = is_text and self._size < self._duck.memory // 4
+        self._is_worth_storing |= is_text and self.size < self._duck.memory // 4
         self._sql, self._sources = " UNION ALL ".join(queries), []
 
     def _direct_scan(self, file: DataFile, source: Source) -> DirectScan | None:
-        if self._size < LARGE_TABLE_BYTES or file.size < listing.SMALL_FILE_BYTES or isinstance(source.held, bytes):
+        if self.size < LARGE_TABLE_BYTES or file.size < listing.SMALL_FILE_BYTES or isinstance(source.held, bytes):
             return None
         if (linked := file[:-1]) not in self._surveys:
             with source.blamed():
@@ -147,9 +147,9 @@ class Snapshot:
         groups = _grouped(pieces)
         first = list(itertools.islice(groups, 2))
         if len(first) == 1 and first[0].is_typed:
-            self._duck.see(name, first[0].rows)
-            self.weight = max(self._size, first[0].rows.get_total_buffer_size())
-            return first[0].columns.over(name)
+            rows, columns, *_ = first[0]
+            self._duck.see(name, rows)
+            return f"SELECT * FROM {name}" if list(columns.select) == rows.column_names else columns.over(name)
         definitions = ", ".join(f"c{at} {duckdb_type(column.type)}" for at, column in enumerate(self._columns))
         self._duck.run(f"CREATE TABLE {name} ({definitions})")
         for group in itertools.chain(first, groups):

@@ -7,10 +7,11 @@ import codecs
 import re
 import zlib
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -22,6 +23,7 @@ from workbench.hive.types import Column
 from workbench.storage.codecs import decompressed, is_compressed
 
 BLOCK_BYTES = 4 * limits.MIB
+_SUSPECT_RATIO = 50
 
 _COMPRESSORS: dict[str, Callable[[], Any]] = {
     ".gz": lambda: zlib.compressobj(wbits=31),
@@ -99,8 +101,8 @@ class LineFormat(Format):
     def _blocks(self, file: Source) -> Iterator[_Block]:
         """Its lines as `parse` takes them, without the header and footer."""
         to_skip, held_back = self.header_lines, b""
-        with file.blamed(), file.open() as stream:
-            for raw in _whole_lines(stream, file.path):
+        with file.blamed():
+            for raw in _whole_lines(_contents(file)):
                 text = raw if raw.isascii() else raw.decode(self.encoding, "replace").encode()
                 is_lossy = self.encoding == "utf-8" and text != raw
                 if b"\r" in text:
@@ -141,14 +143,25 @@ def one_value(data: bytes, kind: pa.DataType) -> pa.Array:
     return pa.Array.from_buffers(kind, 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
-def _whole_lines(raw: BinaryIO, path: str) -> Iterator[bytes]:
+def _contents(file: Source, *, looks_ahead: bool = True) -> Iterator[bytes]:
+    with file.open() as raw:
+        stream, size, is_packed = decompressed(raw, file.path), 0, is_compressed(file.path)
+        yield stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
+        while more := stream.read(BLOCK_BYTES):
+            size += len(more)
+            if is_packed and size > limits.UNPACKED_BYTES:
+                raise LimitError(f"It unpacks to more than the limit of {limits.UNPACKED_BYTES / limits.GIB:g} GiB.")
+            if is_packed and looks_ahead and size > max(2 * limits.RECORD_BYTES, _SUSPECT_RATIO * raw.tell()):
+                # Measuring is quicker than storing, and fills no disk.
+                looks_ahead = False
+                deque(_contents(file, looks_ahead=False), maxlen=0)
+            yield more
+
+
+def _whole_lines(contents: Iterator[bytes]) -> Iterator[bytes]:
     """Runs of lines, of which the last has its line end too."""
-    stream, size = decompressed(raw, path), 0
-    rest = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
-    while more := stream.read(BLOCK_BYTES):
-        size += len(more)
-        if size > limits.UNPACKED_BYTES and is_compressed(path):
-            raise LimitError(f"It unpacks to more than the limit of {limits.UNPACKED_BYTES / limits.GIB:g} GiB.")
+    rest = next(contents)
+    for more in contents:
         data = rest + more
         if len(data) > limits.RECORD_BYTES:
             ends = (at for at in (data.find(b"\n"), data.find(b"\r")) if at >= 0)
