@@ -11,6 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.errors import DataError, UsageError
+from workbench.hive.definition import Definition, TextFormat
+from workbench.hive.table import TableName
+from workbench.hive.types import Column, HiveType
 from workbench.movielens import sources
 from workbench.movielens.releases import RELEASES, TABLES, Layout
 from workbench.progress import Advance, Progress
@@ -77,10 +80,11 @@ def load(
         fs.locks.hold(folder.path)
         database = re.sub(r"[^a-z0-9]", "_", (f"{owner}_{folder.label}" if owner else folder.label).lower())
         paths = {table: f"{folder.path}/{table}" if table in manifest["rows"] else None for table in TABLES}
-        hive.sql(f"CREATE DATABASE IF NOT EXISTS `{database}`")
+        hive.execute(f"CREATE DATABASE IF NOT EXISTS `{database}`")
         for table, path in paths.items():
             if path:
-                hive.create_table(f"{database}.{table}", path, TABLES[table], overwrite=True)
+                columns = [Column(column, HiveType.parse(kind)) for column, kind in TABLES[table].items()]
+                hive.define_table(TableName(database, table), Definition(columns, path, TextFormat()), overwrite=True)
     return DataSet(
         name=name,
         database=database,

@@ -29,7 +29,10 @@ class Locks:
     def exclusive(self, name: str) -> Iterator[None]:
         with self._path(f"exclusive {name}").open("ab") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
-            yield
+            try:
+                yield
+            finally:
+                fcntl.flock(file, fcntl.LOCK_UN)  # Closing is not enough if another thread has forked meanwhile.
 
     def hold(self, name: str) -> None:
         """Mark `name` as in use until this session ends. Many sessions can hold one name."""

@@ -44,20 +44,20 @@ class Swapper:
 
     def discard(self, path: str) -> None:
         """Delete in one step, so that nobody finds half a directory."""
-        self._resume(path)  # Or what a killed session had ready would take its place.
         retired = self._sibling(path)
-        self._store.rename(path, retired)
+        with self._settled(path):  # Or what a killed session had ready would take its place.
+            self._store.rename(path, retired)
         self._store.delete(retired)
 
     def stat(self, path: str) -> FileStatus:
         """Like the store's, but first finishes a swap, here or above, that is between its two renames."""
         if found := self._find(path):
             return found
-        with suppress(FileNotFoundError):
-            if path != "/":
+        if path != "/":
+            with suppress(FileNotFoundError):
                 self.stat(posixpath.dirname(path))
-                self._resume(path)
-        return self._store.stat(path)
+        with self._settled(path):
+            return self._store.stat(path)
 
     def children(self, directory: str) -> list[FileStatus]:
         """Likewise, and without unfinished siblings."""
@@ -65,16 +65,20 @@ class Swapper:
         names = {child.name for child in children}
         if missing := {name.removeprefix(_READY) for name in names if name.startswith(_READY)} - names:
             for name in missing:
-                with suppress(PermissionError):  # It is another user's.
-                    self._resume(posixpath.join(directory, name))
+                with suppress(PermissionError, FileNotFoundError):  # It may be another user's.
+                    self.stat(posixpath.join(directory, name))
             children = self._store.children(directory)
         return [child for child in children if not child.name.startswith(DRAFT_PREFIX)]
 
-    def _resume(self, path: str) -> None:
-        if self._find(_ready(path)):
-            retired = self._sibling(path)
-            with self._locks.exclusive("swap"):
-                self._finish(path, retired)
+    @contextmanager
+    def _settled(self, path: str) -> Iterator[None]:
+        """No session of this home is between the renames of a swap, and none was cut there."""
+        retired = None
+        with self._locks.exclusive("swap"):
+            if self._find(_ready(path)):
+                self._finish(path, retired := self._sibling(path))
+            yield
+        if retired:
             self._store.delete(retired)
 
     def _swap(self, draft: str, path: str, retired: str, overwrite: bool) -> None:

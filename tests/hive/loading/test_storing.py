@@ -91,8 +91,11 @@ def test_a_zone_becomes_utc_and_struct_fields_lower_case(local):
 
 @pytest.mark.parametrize(
     "cells",
-    [[1, "a"], [dt.timedelta(1)], [pd.Timestamp(1)], [object()], [2**70]],
-    ids=lambda values: type(values[0]).__name__,
+    [
+        *([1, "a"], [dt.timedelta(1)], [pd.Timestamp(1)], [object()], [2**70], ["a", b"b"]),
+        *([dt.date(2020, 1, 1), dt.datetime(2020, 1, 1, 5)], [dt.datetime(2020, 1, 1), 7]),
+    ],
+    ids=lambda values: "-".join(type(value).__name__ for value in values),
 )
 def test_a_column_that_hive_cannot_hold_is_named(local, cells):
     with pytest.raises(DataError, match="Column 'odd'"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 import pandas as pd
 import pyarrow as pa
@@ -28,8 +29,14 @@ def frame_rows(frame: pd.DataFrame) -> Iterator[Rows]:
 
 def _to_arrow(name: object, values: pd.Series) -> pa.Array:
     try:
-        return pa.array(values, from_pandas=True)
+        array = pa.array(values, from_pandas=True)
+        # Arrow would cut times to dates, take numbers for microseconds, and turn text into bytes.
+        if values.dtype == object and (pa.types.is_temporal(array.type) or pa.types.is_binary(array.type)):
+            kinds = {datetime if kind is pd.Timestamp else kind for kind in set(map(type, values.dropna()))}
+            if len(kinds) > 1:
+                raise pa.ArrowInvalid(f"it mixes {' and '.join(sorted(kind.__name__ for kind in kinds))}")
     except (pa.ArrowException, OverflowError, UnicodeError) as error:
         raise DataError(
             f"Column {name!r} has no one type that Hive could store ({error}). Convert it, as with .astype(str)."
         ) from None
+    return array
