@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.capped import run_capped
 from tests.reporting.drafts import is_gone, printed, started, write_notebook
 from tests.servers.programs import eventually
-from workbench import LimitError, ReportError, WorkbenchError
+from workbench import ReportError, WorkbenchError
 from workbench.reporting.batch import run_batch
 from workbench.reporting.batch_file import read_batch
 
@@ -117,8 +118,14 @@ def test_any_values_give_distinct_safe_folder_names(write, words):
 
 def test_a_huge_matrix_is_refused_at_once(write):
     many = list(range(1000))
-    with pytest.raises(LimitError, match="1,000 runs"):
-        read_batch(write(f"reports: [{{notebook: a.ipynb, matrix: {{n: {many}, code: {many}, word: {many}}}}}]"), {})
+    path = write(f"reports: [{{notebook: a.ipynb, matrix: {{n: {many}, code: {many}, word: {many}}}}}]")
+    code = f"""
+        from workbench.cli.report import main
+        with pytest.raises(workbench.LimitError) as refusal:
+            main([{str(path)!r}])
+        print(refusal.value)
+    """
+    assert "1,000 runs" in run_capped(code, gib=0.5)
 
 
 def test_the_command_line_overrides_the_file(write):

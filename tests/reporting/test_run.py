@@ -9,6 +9,7 @@ import nbformat
 import psutil
 import pytest
 
+from tests.capped import run_capped
 from tests.reporting.drafts import contents, is_gone, printed, run_record, started, write_notebook
 from tests.servers.programs import eventually
 from workbench import ReportError, limits
@@ -191,6 +192,17 @@ def test_a_cell_that_prints_without_end_is_stopped(report, tmp_path, monkeypatch
     outcome = report(write_notebook(tmp_path / "a.ipynb", "while True: print('x' * 1000, flush=True)"))
     assert "Cell 1 failed" in outcome.error and "over 1 MiB" in outcome.error
     assert (tmp_path / "out.failed" / "notebook.ipynb").stat().st_size < 2 * limits.MIB
+
+
+@pytest.mark.parametrize("cell", ["while True: print('x' * 100_000)", "while True: display('x' * 100_000)"])
+def test_endless_output_is_stopped_under_a_memory_cap(tmp_path, cell):
+    notebook = write_notebook(tmp_path / "a.ipynb", cell)
+    code = f"""
+        from workbench.cli.report import main
+        print(main([{str(notebook)!r}, "--out", {str(tmp_path / "out")!r}]))
+    """
+    assert run_capped(code) == "1\n"
+    assert "over 128 MiB" in run_record(tmp_path / "out.failed")["error"]["cause"]
 
 
 def test_modules_and_permissions_are_the_users(report, tmp_path):

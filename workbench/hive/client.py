@@ -49,10 +49,13 @@ class Hive:
         self, text: str, params: Mapping[str, object] | None = None, *, variables: Mapping[str, str] | None = None
     ) -> pd.DataFrame | None:
         """The last statement's rows. `variables` are hivevars for this call alone."""
-        from workbench.hive.results import to_frame
+        from workbench.hive.results import SMALLER_RESULT, to_frame
 
-        result = self.execute(text, params, variables=variables)
-        return None if result is None else to_frame(result)
+        try:
+            result = self.execute(text, params, variables=variables)
+            return None if result is None else to_frame(result)
+        except MemoryError:
+            raise LimitError(f"The result does not fit in this process's memory. {SMALLER_RESULT}") from None
 
     def execute(
         self, text: str, params: Mapping[str, object] | None = None, *, variables: Mapping[str, str] | None = None
@@ -127,9 +130,13 @@ class Hive:
         if delimiter in (items, keys) and any(column.type.is_nested for column in typed):
             raise UsageError(f"{delimiter!r} cannot separate both the fields and their parts. Pass items= or keys=.")
         definition = Definition(typed, self._directory(location), text)
-        temporary = self._scratch.holds(definition.location)
         table_name = TableName.parse(name, self.current_database)
         check_sample(self._fs, definition.location, typed, text)
+        return self.define_table(table_name, definition, overwrite=overwrite)
+
+    def define_table(self, table_name: TableName, definition: Definition, *, overwrite: bool) -> Table:
+        """`create_table` for rows that are known to fit."""
+        temporary = self._scratch.holds(definition.location)
         with self._turn, self._tables.holding(table_name) as old:
             if old is None:
                 self._tables.create(table_name, definition, temporary=temporary)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
     from workbench.hive.types import Column
 
+SMALLER_RESULT = "Add a LIMIT, aggregate it, or keep it in Hive with CREATE TABLE ... AS SELECT."
+
 
 def collect(columns: Sequence[Column], batches: Iterable[pa.RecordBatch]) -> QueryResult:
     """Gather a result as it arrives, and stop as soon as it is too large to hold."""
@@ -28,10 +30,7 @@ def collect(columns: Sequence[Column], batches: Iterable[pa.RecordBatch]) -> Que
             passed = (
                 f"{limits.FETCHED_ROWS:,} rows" if rows > limits.FETCHED_ROWS else f"{limits.FETCHED_BYTES:,} bytes"
             )
-            raise LimitError(
-                f"The result has more than {passed}, the limit for one query. "
-                "Add a LIMIT, aggregate it, or keep it in Hive with CREATE TABLE ... AS SELECT."
-            )
+            raise LimitError(f"The result has more than {passed}, the limit for one query. {SMALLER_RESULT}")
         kept.append(batch)
     if kept:
         return QueryResult(columns, pa.Table.from_batches(kept))

@@ -1,5 +1,6 @@
 """Interrupts, and a server that stops, stalls or forgets the session."""
 
+import gzip
 import os
 import signal
 import subprocess
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
+from tests.capped import run_capped
 from tests.servers.hive import hive_at, running_hive
 from tests.servers.programs import eventually, is_open
 from workbench.errors import QueryError, ServiceError
@@ -87,7 +89,16 @@ def test_a_server_that_is_killed_and_then_stalls(local, tmp_path):
         with pytest.raises(ServiceError, match="port is closed"):
             hive.sql("SELECT 1")
 
-        server.start()
+        with ThreadPoolExecutor() as pool:
+            restart = pool.submit(server.start)
+            starting = eventually(lambda: server.process)
+            starting.suspend()
+            try:
+                with pytest.raises(ServiceError, match="on this machine is still starting"):
+                    hive.sql("SELECT 1")
+            finally:
+                starting.resume()
+            restart.result()
         assert hive.sql("SELECT twice(n) AS n FROM outside WHERE n >= ${floor}").n.tolist() == [4]
         assert hive.sql("SET my.setting")["set"].tolist() == ["my.setting=on"]
         assert hive.sql("SELECT * FROM log").empty
@@ -112,3 +123,21 @@ def answers(hive):
         return hive.sql("SET my.key=1; SET my.key") is not None
     except ServiceError:
         return False
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("width", "gib", "refusal"),
+    [(1, 2, "20,000,000 rows"), (999, 4, "2,147,483,648 bytes"), (999, 1.5, "does not fit")],
+)
+def test_a_huge_table_is_refused_under_a_memory_cap(cluster, root, width, gib, refusal):
+    ten_megabytes = gzip.compress((b"x" * width + b"\n") * (10**7 // (width + 1)))
+    cluster.fs.write_bytes(f"{root}/rows.gz", ten_megabytes * 250)
+    code = f"""
+        wb = workbench.connect()
+        wb.sql("CREATE TEMPORARY EXTERNAL TABLE huge (line STRING) LOCATION '{root}'")
+        with pytest.raises(workbench.LimitError, match={refusal!r}):
+            wb.sql("SELECT * FROM huge")
+        print(len(wb.sql("SELECT * FROM huge LIMIT 7")))
+    """
+    assert run_capped(code, gib=gib) == "7\n"
