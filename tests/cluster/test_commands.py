@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from workbench.cluster.layout import free_base_port
+from tests.servers.programs import free_base_port
 
 
 def test_status_and_down_before_the_first_start(cli):

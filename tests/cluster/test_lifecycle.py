@@ -12,9 +12,9 @@ import psutil
 import pytest
 
 import workbench
-from tests.servers.programs import eventually
+from tests.servers.programs import eventually, free_base_port
 from workbench.cluster import control, health
-from workbench.cluster.layout import Layout, free_base_port
+from workbench.cluster.layout import Layout
 from workbench.cluster.processes import cluster_processes, running_daemons, stop_processes
 from workbench.errors import ClusterError, ServiceError
 

@@ -4,9 +4,10 @@ import json
 import shlex
 from contextlib import contextmanager
 
+from tests.servers.programs import free_base_port
 from workbench.cluster import control
 from workbench.cluster.jars import jars_dir
-from workbench.cluster.layout import Layout, free_base_port
+from workbench.cluster.layout import Layout
 from workbench.cluster.profile import STREAMING, client_command
 from workbench.errors import ServiceError
 

@@ -4,9 +4,9 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.servers.programs import eventually, free_port, is_open
+from tests.servers.programs import eventually, free_base_port, free_port, is_open
 from workbench.cluster import control
-from workbench.cluster.layout import Layout, free_base_port
+from workbench.cluster.layout import Layout
 from workbench.cluster.processes import running_daemons
 from workbench.hive.client import Hive
 from workbench.hive.server.engine import ServerEngine
@@ -30,7 +30,7 @@ class HiveServer:
 
     @property
     def process(self):
-        return running_daemons(Layout.stored(self.home))["hiveserver"]
+        return running_daemons(Layout.stored(self.home)).get("hiveserver")
 
     def settings(self, transport="binary", **options):
         port = self.binary_port if transport == "binary" else self.http_port

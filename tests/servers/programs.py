@@ -1,6 +1,8 @@
 """What the servers that tests start on loopback have in common."""
 
+import itertools
 import os
+import random
 import shutil
 import socket
 import subprocess
@@ -8,6 +10,8 @@ import time
 from contextlib import contextmanager
 
 import pytest
+
+from workbench.cluster.layout import is_free
 
 
 def program(name, *, package):
@@ -22,9 +26,15 @@ def cannot_run(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+def _runs_of_ports(first, count, length):
+    """Each xdist worker has ports of its own, below those that the system gives to outgoing connections."""
+    first += int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 4 * count * length
+    starts = itertools.cycle(random.SystemRandom().sample(range(first, first + count * length, length), count))
+    return (start for start in starts if all(map(is_free, range(start, start + length))))
+
+
+free_port = _runs_of_ports(11000, 250, 1).__next__
+free_base_port = _runs_of_ports(12000, 35, 50).__next__
 
 
 def is_open(port):

@@ -62,12 +62,13 @@ def _cause(settings: HiveSettings, error: Exception) -> str:
     if has_cause(error, socket.gaierror):
         return "that host name is unknown on this machine. Correct `host` in the profile"
     if has_cause(error, ConnectionRefusedError):
-        if settings.host in ("localhost", "127.0.0.1", "::1") and _one_is_starting_here():
-            return "the port is closed, but a HiveServer2 on this machine is still starting. Try again in a moment"
-        return (
+        closed = (
             "the port is closed. Start the server (the bundled one with `workbench cluster up`) or the tunnel to it, "
             "or correct `port` in the profile"
         )
+        if settings.host in ("localhost", "127.0.0.1", "::1") and _one_is_starting_here():
+            return f"{closed}. A HiveServer2 on this machine is still starting: if it is the one, try again in a moment"
+        return closed
     if has_cause(error, ssl.SSLCertVerificationError):
         return "its TLS certificate is not trusted for that name. Check `host`, and name its authority in `ca_file`"
     if isinstance(error, FileNotFoundError):
