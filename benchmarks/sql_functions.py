@@ -3,6 +3,8 @@
 The peer's expressions agree with Hive on these rows only: they don't follow its rules for odd text, ties or overflow.
 """
 
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -80,6 +82,7 @@ CASES = {
     "md5(title)": "",
     "sha2(title, 256)": "sha256(title)",
 }
+BARE_START = "import duckdb, pyarrow; print(duckdb.sql('SELECT 6 * 7').to_arrow_table()[0][0])"
 SUMMARY = "SELECT count(x) AS n, min(x) AS low, max(x) AS high FROM (SELECT {} AS x FROM events) t"
 SAMPLE = "SELECT {} AS x FROM events WHERE id < 5000 ORDER BY id"
 
@@ -88,10 +91,7 @@ def run(large: bool) -> None:
     rows = 1_000_000 if large else 100_000
     with harness.embedded() as (wb, folder):
         peer = create_tables(wb, folder, rows)
-
-        def by_hand(query: str) -> pd.DataFrame:
-            return peer.sql(query).df()
-
+        by_hand = partial(_by_hand, peer)
         for hive, duck in CASES.items():
             if not _same(wb.sql(SAMPLE.format(hive)), by_hand(SAMPLE.format(duck or hive))):
                 raise AssertionError(f"{hive}: the rows differ from those of {PEER}")
@@ -103,6 +103,30 @@ def run(large: bool) -> None:
         magic = partial(shell.run_line_magic, "hive", query)
         harness.compare(f"{case}, %hive", magic, PEER, partial(by_hand, query), same=_same)
         harness.row(f"{case}, command", harness.timed(partial(harness.command, "sql", "-e", query))[0])
+        _wide_table(wb, peer, folder, 1000 if large else 100)
+        if not large:
+            bare = partial(subprocess.check_output, [sys.executable, "-c", BARE_START])
+            command = partial(harness.command, "sql", "-e", "SELECT 6 * 7")
+            harness.compare(
+                "`SELECT 6 * 7`, command", command, "Importing DuckDB and Arrow", bare, same=lambda a, b: b.strip() in a
+            )
+
+
+def _wide_table(wb: Session, peer: duckdb.DuckDBPyConnection, folder: Path, width: int) -> None:
+    """With so few rows, the time is that of compiling and planning."""
+    names = [f"c{at}" for at in range(width)]
+    pd.DataFrame(np.random.default_rng(0).random((100, width)), columns=names).to_parquet(folder / "wide.parquet")
+    peer.execute(f"CREATE VIEW wide AS FROM '{folder}/wide.parquet'")
+    wb.fs.put(folder / "wide.parquet", "/wide/part-0")
+    wb.sql(f"CREATE EXTERNAL TABLE wide ({' DOUBLE, '.join(names)} DOUBLE) STORED AS PARQUET LOCATION '/wide'")
+    for case, items in {"`*`": "*", "`avg`": ", ".join(f"avg({name}) AS {name}" for name in names)}.items():
+        query = f"SELECT {items} FROM wide"
+        ours, theirs = partial(wb.sql, query), partial(_by_hand, peer, query)
+        harness.compare(f"{case} of {width:,} columns", ours, PEER, theirs, same=_same)
+
+
+def _by_hand(peer: duckdb.DuckDBPyConnection, query: str) -> pd.DataFrame:
+    return peer.sql(query).df()
 
 
 def create_tables(wb: Session, folder: Path, rows: int) -> duckdb.DuckDBPyConnection:

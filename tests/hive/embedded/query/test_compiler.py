@@ -23,6 +23,7 @@ class NoTables:
     connection = duckdb.connect()
     prepare(connection)
     database = "default"
+    within_views = ()
 
     def setting(self, name):
         return None

@@ -19,6 +19,7 @@ EXACT = Context(prec=200, rounding=ROUND_HALF_UP)
 
 class OneTable:
     database = "default"
+    within_views = ()
 
     def __init__(self, columns):
         self.connection = duckdb.connect(config={"threads": 1})

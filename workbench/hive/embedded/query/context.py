@@ -54,6 +54,10 @@ class Context(Protocol):
     @property
     def database(self) -> str: ...
 
+    @property
+    def within_views(self) -> Sequence[str]:
+        """The views whose definition this query is, or is part of."""
+
     def setting(self, name: str) -> str | None:
         """What `SET` gave this name in the session, if anything."""
 

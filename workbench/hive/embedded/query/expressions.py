@@ -10,11 +10,12 @@ from workbench.errors import QueryError
 from workbench.hive.embedded.query.coercion import loses_digits
 from workbench.hive.embedded.query.functions import nested
 from workbench.hive.embedded.query.functions.arithmetic import as_folded
-from workbench.hive.embedded.query.functions.catalog import FUNCTIONS, look_up
+from workbench.hive.embedded.query.functions.catalog import look_up
 from workbench.hive.embedded.query.functions.logic import comparable
-from workbench.hive.embedded.query.functions.table import Function, Kind
+from workbench.hive.embedded.query.functions.table import Function
 from workbench.hive.embedded.query.problems import located, unsupported
-from workbench.hive.embedded.query.scope import Scope
+from workbench.hive.embedded.query.scope import Rows, Scope
+from workbench.hive.embedded.query.subqueries import check_correlated, guard_nulls
 from workbench.hive.embedded.query.syntax.nodes import Call, Constant, Expression, Name, Over, Subquery, Window
 from workbench.hive.embedded.query.values import Value, check_depth, constant
 from workbench.hive.embedded.query.window_clauses import window_clause
@@ -200,20 +201,22 @@ class Translator:
     def _subquery(self, node: Subquery) -> Value:
         if not self.allows_subqueries:
             raise QueryError("Unsupported SubQuery Expression: a subquery may stand in SELECT, WHERE or HAVING.")
+        if node.test.replace("==", "=").replace("!=", "<>").replace("SOME", "ANY") in ("= ALL", "<> ANY"):
+            raise QueryError(f"Invalid operator: Hive has no {node.test}.")
         outer = replace(self, outer=None, aliases={}, lent=[])
         rows = self.statement.query(node.query, outer)
+        if outer.lent:
+            check_correlated(node)
+        answer = self._tested(node, rows)
+        return Value(guard_nulls(answer.sql, node, self.scope, outer.lent), answer.type)
+
+    def _tested(self, node: Subquery, rows: Rows) -> Value:
         if node.test == "EXISTS":
             return Value(f"(EXISTS (SELECT 1 FROM {rows.sql}))", BOOLEAN)
-        if outer.lent and node.query.limit is not None:
-            raise unsupported("LIMIT in a correlated subquery, which Hive applies to all the outer rows together")
         if len(rows.scope.fields) != 1:
             raise QueryError("Invalid SubQuery expression: it must select exactly one column.")
         column = rows.scope.fields[0].value
         if not node.subject:
             return Value(f"(SELECT {column} FROM {rows.sql})", column.type)
-        value, column = comparable(self.value(node.subject), column)
+        value, column = comparable(replace(self, allows_subqueries=False).value(node.subject), column)
         return Value(f"({value} {node.test} (SELECT {column} FROM {rows.sql}))", BOOLEAN)
-
-
-def calls(kind: Kind, node: Expression) -> bool:
-    return isinstance(node, Call) and node.name in FUNCTIONS and FUNCTIONS[node.name].kind == kind

@@ -4,9 +4,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.query.expressions import Grouping, Translator, calls
-from workbench.hive.embedded.query.problems import located, unsupported
-from workbench.hive.embedded.query.scope import Rows, Scope
+from workbench.hive.embedded.query.expressions import Grouping, Translator
+from workbench.hive.embedded.query.scope import Rows
 from workbench.hive.embedded.query.syntax.nodes import (
     Constant,
     Expression,
@@ -14,9 +13,7 @@ from workbench.hive.embedded.query.syntax.nodes import (
     Item,
     Name,
     Star,
-    Subquery,
     spelling,
-    walk,
 )
 from workbench.hive.embedded.query.values import Value, null
 from workbench.hive.types import INT
@@ -29,31 +26,6 @@ def position(node: Expression, count: int, clause: str) -> int | None:
     if not 1 <= node.value.literal <= count:
         raise QueryError(f"Invalid position alias in {clause}: the select list has {count} items.")
     return node.value.literal - 1
-
-
-def check_subquery_filter(where: Expression, scope: Scope, outer: Grouping) -> None:
-    """Hive takes whatever is spelled like a key of the outer query for that key, and so filters by the wrong column."""
-    for part in walk([where]):
-        is_own = (isinstance(node, Name) and scope.find(node.table, node.name) for node in walk([part]))
-        if spelling(part) in outer.spellings and any(is_own):
-            with located(part.start):
-                raise unsupported(
-                    "a subquery whose WHERE repeats a key of the GROUP BY around it, which Hive would misread. "
-                    "Give the subquery's table an alias of its own, and put that before the column"
-                )
-
-
-def check_subquery_subjects(parts: Sequence[Expression]) -> None:
-    """Hive overlooks the aggregate in `count(*) IN (SELECT ...)`. `parts` are all those of a grouped query."""
-    subjects = list(walk(part.subject for part in parts if isinstance(part, Subquery) and part.subject))
-    overlooked = {id(part): part for part in subjects if calls("aggregate", part)}
-    seen = {spelling(part) for part in parts if overlooked and calls("aggregate", part) and id(part) not in overlooked}
-    for call in overlooked.values():
-        if spelling(call) not in seen:
-            with located(call.start):
-                raise QueryError(
-                    "Not yet supported place for UDAF: to compare it with a subquery's rows, select it too."
-                )
 
 
 class GroupBy:

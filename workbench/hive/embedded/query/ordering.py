@@ -10,7 +10,7 @@ from workbench.hive.embedded.query.expressions import Translator
 from workbench.hive.embedded.query.grouping import position
 from workbench.hive.embedded.query.problems import located
 from workbench.hive.embedded.query.scope import Rows, Scope
-from workbench.hive.embedded.query.syntax.nodes import Expression, Query
+from workbench.hive.embedded.query.syntax.nodes import Call, Expression, Query, walk
 from workbench.hive.embedded.query.values import Value
 from workbench.hive.embedded.query.window_clauses import sorted_by
 
@@ -49,6 +49,8 @@ class Ordering:
             by_position = clause in _DIRECTED and statement.flag("hive.orderby.position.alias", default=True)
             if by_position and (index := position(node, len(fields), "ORDER BY")) is not None:
                 return fields[index].value
+            if any(isinstance(part, Call) and part.name == "grouping" for part in walk([node])):
+                raise QueryError(f"grouping() cannot stand in {clause}. Select it with an alias, and sort by that.")
             try:
                 return self._translator.value(node)
             except QueryError:

@@ -1,4 +1,4 @@
-"""The compiler's two kinds of error, and where in the query they point.
+"""The compiler's errors, and where in the query they point.
 
 `QueryError` says that Hive rejects the query too; `unsupported` that only the cluster can answer it.
 """
@@ -11,6 +11,11 @@ from workbench.errors import QueryError, UnsupportedError
 
 def unsupported(what: str) -> UnsupportedError:
     return UnsupportedError(f"The embedded back end does not support {what}. Run this on the `cluster` profile.")
+
+
+def mistaken(what: str) -> UnsupportedError:
+    """For a query on which the cluster's answer is wrong: the right one here would only hide that."""
+    return UnsupportedError(f"Refused, because Hive 4.0.1 gives wrong answers for {what}.")
 
 
 class located:

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 from workbench.errors import WorkbenchError
 from workbench.hive.embedded.query.context import CompiledQuery, Need
-from workbench.hive.embedded.query.expressions import Translator, calls
+from workbench.hive.embedded.query.expressions import Translator
+from workbench.hive.embedded.query.functions.catalog import calls
 from workbench.hive.embedded.query.functions.logic import condition
 from workbench.hive.embedded.query.scope import Field, Scope
-from workbench.hive.embedded.query.syntax.nodes import Call, Expression, Item, Name, Over, Query, Select, Table, walk
+from workbench.hive.embedded.query.syntax.nodes import (
+    Expression,
+    Item,
+    Name,
+    Over,
+    Query,
+    Select,
+    Table,
+    conjuncts,
+    walk,
+)
 
 if TYPE_CHECKING:
     from workbench.hive.embedded.query.statement import Statement
@@ -42,15 +52,10 @@ def _passing(statement: Statement, alias: str, where: Expression, partitions: Co
         statement, Scope(Field(alias, key.name, key.value) for key in keys), allows_subqueries=False
     )
     tests = []
-    for term in _terms([where]):
+    for term in conjuncts(where):
         with suppress(WorkbenchError):  # It names other columns, or has a mistake that the query itself will report.
             test = condition(translator.value(term))
             is_repeatable = "random()" not in test and "get_current_timestamp()" not in test
             if is_repeatable and any(isinstance(node, Name) for node in walk([term])):
                 tests.append(f"({test})")
     return f"SELECT {number.value} FROM {rows.sql} WHERE {' AND '.join(tests)}" if tests else None
-
-
-def _terms(tests: Sequence[Expression]) -> Iterator[Expression]:
-    for test in tests:
-        yield from _terms(test.arguments) if isinstance(test, Call) and test.name == "and" else [test]

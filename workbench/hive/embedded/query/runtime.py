@@ -11,8 +11,8 @@ from typing import Any
 import duckdb
 
 from workbench.errors import LimitError, QueryError, WorkbenchError
-from workbench.hive.embedded.query.problems import unsupported
-from workbench.hive.embedded.query.values import REFUSED, REJECTED, Value, duckdb_type
+from workbench.hive.embedded.query.problems import mistaken, unsupported
+from workbench.hive.embedded.query.values import MISTAKEN, REFUSED, REJECTED, Value, duckdb_type
 from workbench.hive.types import HiveType
 
 _EXPRESSION_DEPTH = 3000
@@ -66,6 +66,8 @@ def explain(error: duckdb.Error) -> WorkbenchError:
     elif REFUSED in message:
         what = message.partition(REFUSED)[2]
         explained = unsupported(what.removeprefix("The embedded back end does not support ").partition(". Run this")[0])
+    elif MISTAKEN in message:
+        explained = mistaken(message.partition(MISTAKEN)[2])
     elif "More than one row returned by a subquery" in message:
         explained = QueryError("Scalar subquery expression returns more than one row.")
     elif "expression depth" in message:

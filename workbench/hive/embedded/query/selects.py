@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.context import Transform
-from workbench.hive.embedded.query.expressions import Translator, calls
+from workbench.hive.embedded.query.expressions import Translator
+from workbench.hive.embedded.query.functions.catalog import calls
 from workbench.hive.embedded.query.functions.logic import CASTS, condition
-from workbench.hive.embedded.query.grouping import GroupBy, check_subquery_filter, check_subquery_subjects
+from workbench.hive.embedded.query.grouping import GroupBy
 from workbench.hive.embedded.query.ordering import Ordering
-from workbench.hive.embedded.query.problems import located
+from workbench.hive.embedded.query.problems import located, mistaken
 from workbench.hive.embedded.query.pruning import enough_rows
 from workbench.hive.embedded.query.scope import Field, Rows, Scope
 from workbench.hive.embedded.query.sources import generate, source_rows
+from workbench.hive.embedded.query.subqueries import check_filter, check_places
 from workbench.hive.embedded.query.syntax.nodes import (
     Call,
     Constant,
@@ -45,19 +47,21 @@ class Selection:
 
     def __init__(self, statement: Statement, node: Select, query: Query, outer: Translator | None) -> None:
         self._statement, self._node, self._query = statement, node, query
-        self._source = source_rows(statement, node.source, node.where, enough_rows(node, query))
+        self._source = source_rows(statement, node.source, node.where, enough_rows(node, query), outer)
         per_row = Translator(statement, self._source.scope)
         self._where = _condition(node.where, replace(per_row, outer=outer))
         if node.where and outer and outer.grouping:
-            check_subquery_filter(node.where, self._source.scope, outer.grouping)
+            check_filter(node.where, self._source.scope, outer.grouping.spellings)
         items = [item for item in node.items if isinstance(item, Item)]
         selected = list(walk(item.expression for item in items))
         self._order = [order.key for order in dict(query.sorts).get("ORDER BY", ())]
         parts = [*selected, *walk(filter(None, [node.having, node.qualify, *self._order]))]
-        check_subquery_subjects(parts)
+        check_places(node, parts)
         is_grouped = node.group or node.having or any(calls("aggregate", part) for part in parts)
         self._group_by = GroupBy(node.group, per_row, node.items) if is_grouped else None
         self._selected_windows = [part for part in selected if isinstance(part, Over)]
+        if node.distinct and is_grouped and self._selected_windows:
+            raise mistaken("SELECT DISTINCT with both a window and grouping. Put DISTINCT in an outer query")
         self._windows: dict[str, str] = {}
         self._translator = replace(
             per_row,
@@ -103,7 +107,7 @@ class Selection:
         """A column that is selected as it is keeps its table's name, for `ORDER BY t.a`."""
         fields: list[Field] = []
         window_names = self._window_names()
-        for item in self._node.items:
+        for place, item in enumerate(self._node.items, self._node.has_hint):  # Hive counts a hint as an item
             with located(item.start):
                 if isinstance(item, Star):
                     if not self._source.scope.fields:
@@ -119,7 +123,8 @@ class Selection:
                     )
                     column = None if item.alias else self._source_column(node)
                     table = self._source.scope.table_of(column) if column else ""
-                    fields.append(Field(table, name or f"_c{len(fields) + self._node.has_hint}", value))
+                    number = len(fields) if self._statement.context.within_views else place  # a view spells out its *
+                    fields.append(Field(table, name or f"_c{number}", value))
         return fields
 
     def _source_column(self, node: Expression) -> Value | None:

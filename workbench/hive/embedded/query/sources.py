@@ -22,13 +22,19 @@ if TYPE_CHECKING:
     from workbench.hive.embedded.query.statement import Statement
 
 
-def source_rows(statement: Statement, node: Source | None, where: Expression | None, enough: int | None = None) -> Rows:
+def source_rows(
+    statement: Statement,
+    node: Source | None,
+    where: Expression | None,
+    enough: int | None = None,
+    outer: Translator | None = None,
+) -> Rows:
     """`where` and `enough` only tell what tables may leave unread."""
     if node is None:
         return Rows("(SELECT 1)", Scope([]))
     with located(node.start):
         if isinstance(node, Join):
-            return _join(statement, node, where)
+            return _join(statement, node, where, outer)
         if isinstance(node, LateralView):
             return _lateral_view(statement, node, where)
         if isinstance(node, NamedQuery):
@@ -62,17 +68,17 @@ def _side_by_side(left: Scope, right: Scope) -> Scope:
     return Scope([*left.fields, *right.fields])
 
 
-def _join(statement: Statement, join: Join, where: Expression | None) -> Rows:
+def _join(statement: Statement, join: Join, where: Expression | None, outer: Translator | None) -> Rows:
     if isinstance(join.left, LateralView) or isinstance(join.right, LateralView):
         raise QueryError("JOIN with a LATERAL VIEW is not supported. Put the LATERAL VIEW in a subquery.")
     # Where a join makes up NULLs for missing rows, leaving a row out could add one that passes the test.
-    left = source_rows(statement, join.left, None if join.kind in ("RIGHT", "FULL") else where)
+    left = source_rows(statement, join.left, None if join.kind in ("RIGHT", "FULL") else where, outer=outer)
     right = source_rows(statement, join.right, where if join.kind in ("INNER", "RIGHT") else None)
     kind, scope, on = join.kind, _side_by_side(left.scope, right.scope), "TRUE"
     if join.using:
         on, scope = _using(join.using, left.scope, right.scope, kind)
     elif join.on:
-        value = Translator(statement, scope, allows_subqueries=False, is_join=True).value(join.on)
+        value = Translator(statement, scope, outer, allows_subqueries=False, is_join=True).value(join.on)
         if value.type != BOOLEAN:
             raise unsupported(f"a join condition of type {value.type}")
         on = value.sql

@@ -84,7 +84,7 @@ class Statement:
                 with located(body.start):
                     if isinstance(body, Select):
                         return Selection(self, body, query, outer).rows()
-                    rows = self._values(body, into) if isinstance(body, Values) else self._set_operation(body, outer)
+                    rows = self._values(body, into) if isinstance(body, Values) else self._set_operation(body)
             return Ordering(self, query, rows.scope).apply(rows)
 
     def table(self, database: str, name: str, need: Need) -> Rows:
@@ -136,8 +136,8 @@ class Statement:
         names = [cell.alias or f"col{index + 1}" for index, cell in enumerate(node.rows[0])]
         return self.adopt(CompiledQuery(f"VALUES {listed}", list(map(Column, names, types))))
 
-    def _set_operation(self, node: SetOperation, outer: Translator | None) -> Rows:
-        sides = [self.query(side, outer) for side in node.sides]
+    def _set_operation(self, node: SetOperation) -> Rows:
+        sides = [self.query(side) for side in node.sides]
         if len({len(side.scope.fields) for side in sides}) > 1:
             raise QueryError(f"Schema of both sides of {node.operation} should match: one has more columns.")
         columns = zip(*(side.scope.fields for side in sides), strict=True)

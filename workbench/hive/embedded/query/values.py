@@ -13,7 +13,7 @@ from workbench.errors import LimitError
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.types import BOOLEAN, STRING, VOID, HiveType, decimal
 
-REJECTED, REFUSED = "<hive rejects>", "<hive only>"
+REJECTED, REFUSED, MISTAKEN = "<hive rejects>", "<hive only>", "<hive errs>"
 """These start the messages of run-time errors, so that `runtime.explain` knows them for ours."""
 
 _SLOT = re.compile(r"\$(\d+)")
@@ -144,6 +144,10 @@ def reject_at_run_time(message: str) -> str:
 
 def refuse_at_run_time(what: str) -> str:
     return _failure(REFUSED + what)
+
+
+def mistaken_at_run_time(what: str) -> str:
+    return _failure(MISTAKEN + what)
 
 
 def _failure(message: str) -> str:

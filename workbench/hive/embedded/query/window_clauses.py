@@ -7,9 +7,9 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.query.problems import unsupported
-from workbench.hive.embedded.query.syntax.nodes import Over, SortKey, Window
-from workbench.hive.embedded.query.values import Value
+from workbench.hive.embedded.query.problems import mistaken, unsupported
+from workbench.hive.embedded.query.syntax.nodes import Frame, Over, SortKey, Window
+from workbench.hive.embedded.query.values import Value, fill, mistaken_at_run_time
 from workbench.hive.types import DATE, VOID
 
 if TYPE_CHECKING:
@@ -21,28 +21,42 @@ _PLANNED_NAMES = {"std": "stddev_pop", "stddev": "stddev_pop", "variance": "var_
 
 
 def window_clause(over: Over, translator: Translator) -> str:
-    window = _inherited(over.window, dict(translator.named_windows))
-    partition = [translator.value(key) for key in window.partition]
-    keys = [translator.value(ordered.key) for ordered in window.order]
-    sql = f"PARTITION BY {', '.join(f'({key})' for key in partition)}" if partition else ""
-    if keys:
-        sql += f" ORDER BY {', '.join(map(sorted_by, window.order, keys))}"
-    if over.call.name not in _FRAMELESS and any(key.type == VOID for key in keys):
-        raise unsupported(f"{over.call.name} over ORDER BY NULL")
-    if not window.frame:
-        return sql
-    kind, start, end = window.frame
-    if start > end or math.inf in (start, -end):
-        raise QueryError("Window range invalid: a frame is ROWS or RANGE BETWEEN a start AND an end not before it.")
-    if over.call.name in _FRAMELESS and (start, end) != (-math.inf, math.inf):
-        raise QueryError(f"{over.call.name} takes no ROWS or RANGE: it sees its whole partition.")
-    if kind == "RANGE" and {abs(start), abs(end)} - {0, math.inf}:
-        if len(keys) != 1:
-            raise QueryError("A RANGE with an amount needs exactly one ORDER BY key.")
-        if not (keys[0].type.is_numeric or keys[0].type == DATE) or keys[0].type.scale:  # Hive drops the decimals
-            raise unsupported(f"a RANGE with an amount over {keys[0].type}")
-    unit = " DAYS" if kind == "RANGE" and keys and keys[0].type == DATE else ""
-    return f"{sql} {kind} BETWEEN {_spelled(start, unit)} AND {_spelled(end, unit)}"
+    name, (_, partition, order, frame) = over.call.name, _inherited(over.window, dict(translator.named_windows))
+    keys = [translator.value(ordered.key) for ordered in order]
+    if name not in _FRAMELESS and any(key.type == VOID for key in keys):
+        raise unsupported(f"{name} over ORDER BY NULL")
+    bounds = ""
+    if frame:
+        kind, start, end = frame
+        if start > end or math.inf in (start, -end):
+            raise QueryError("Window range invalid: a frame is ROWS or RANGE BETWEEN a start AND an end not before it.")
+        if name in _FRAMELESS and (start, end) != (-math.inf, math.inf):
+            raise QueryError(f"{name} takes no ROWS or RANGE: it sees its whole partition.")
+        if kind == "RANGE" and {abs(start), abs(end)} - {0, math.inf}:
+            if len(keys) != 1:
+                raise QueryError("A RANGE with an amount needs exactly one ORDER BY key.")
+            keys = [_measured(keys[0], order[0], frame)]
+        unit = " DAYS" if kind == "RANGE" and keys and keys[0].type == DATE else ""
+        bounds = f" {kind} BETWEEN {_spelled(start, unit)} AND {_spelled(end, unit)}"
+    sql = f"PARTITION BY {', '.join(f'({translator.value(key)})' for key in partition)}" if partition else ""
+    return sql + (f" ORDER BY {', '.join(map(sorted_by, order, keys))}" if keys else "") + bounds
+
+
+def _measured(key: Value, order: SortKey, frame: Frame) -> Value:
+    """The key of a `RANGE` with an amount."""
+    if not (key.type.is_numeric or key.type == DATE) or key.type.scale:  # Hive drops the decimals
+        raise unsupported(f"a RANGE with an amount over {key.type}")
+    if not frame.low <= 0 <= frame.high:
+        raise mistaken("a RANGE that leaves out the current row. Use ROWS, or take one RANGE from another")
+    if not (_has_nulls_first(order) and 0 < frame.high < math.inf):
+        return key
+    refusal = mistaken_at_run_time("RANGE ... n FOLLOWING where NULL keys come first. Add NULLS LAST")
+    return Value(fill(f"CASE WHEN $0 IS NULL THEN {refusal} ELSE $0 END", key), key.type)
+
+
+def _has_nulls_first(order: SortKey) -> bool:
+    """By default NULL is larger than anything."""
+    return order.nulls == "FIRST" if order.nulls else order.descending
 
 
 def as_planned(over: Over, translator: Translator) -> tuple[str, Hashable]:
@@ -54,19 +68,16 @@ def as_planned(over: Over, translator: Translator) -> tuple[str, Hashable]:
     is_whole = window.frame[1:] == (-math.inf, math.inf) if window.frame else not window.order
     turned = is_whole and over.call.name == "last_value"
     order = [
-        (translator.signature(key), descending != turned, (nulls == "FIRST" if nulls else descending) != turned)
-        for key, descending, nulls in window.order
+        (translator.signature(by.key), by.descending != turned, _has_nulls_first(by) != turned) for by in window.order
     ]
     name = "first_value" if turned else _PLANNED_NAMES.get(over.call.name, over.call.name)
     return name, (tuple(map(translator.signature, window.partition)), *order)
 
 
 def sorted_by(order: SortKey, value: Value) -> str:
-    """By default NULL is larger than anything."""
     if "map<" in str(value.type):
         raise unsupported("sorting by a map")
-    direction, nulls = ("DESC", "FIRST") if order.descending else ("ASC", "LAST")
-    return f"({value}) {direction} NULLS {order.nulls or nulls}"
+    return f"({value}) {'DESC' if order.descending else 'ASC'} NULLS {'FIRST' if _has_nulls_first(order) else 'LAST'}"
 
 
 def _inherited(window: Window, named: dict[str, Window]) -> Window:

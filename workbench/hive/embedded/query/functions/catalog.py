@@ -18,8 +18,9 @@ from workbench.hive.embedded.query.functions import (
     urls,
     windows,
 )
-from workbench.hive.embedded.query.functions.table import Function
+from workbench.hive.embedded.query.functions.table import Function, Kind
 from workbench.hive.embedded.query.problems import unsupported
+from workbench.hive.embedded.query.syntax.nodes import Call, Expression
 
 SECTIONS = [
     arithmetic.section,
@@ -59,3 +60,7 @@ def look_up(name: str) -> Function:
     if name in CLUSTER_ONLY or name.startswith(CLUSTER_ONLY_FAMILIES):
         raise unsupported(f"the function {name}")
     raise QueryError(f"Invalid function {name}")
+
+
+def calls(kind: Kind, node: Expression) -> bool:
+    return isinstance(node, Call) and node.name in FUNCTIONS and FUNCTIONS[node.name].kind == kind

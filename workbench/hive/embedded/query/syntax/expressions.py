@@ -71,9 +71,8 @@ class ExpressionParser(Reader):
         negated = self.word(1) in ("IN", "BETWEEN", "LIKE", "RLIKE", "REGEXP") and self.take("NOT", "!")
         if self.take("IN"):
             if self.word(1) in ("SELECT", "FROM"):
-                node = Subquery(start, self.subquery(), "IN", node)
-            else:
-                node = Call(start, "in", [node, *self.listed(self.expression)])
+                return Subquery(start, self.subquery(), "NOT IN" if negated else "IN", node)
+            node = Call(start, "in", [node, *self.listed(self.expression)])
         elif self.take("BETWEEN"):
             low = self._arithmetic()
             self.expect("AND")

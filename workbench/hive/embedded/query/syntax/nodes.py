@@ -186,6 +186,12 @@ def spelling(node: Expression) -> Hashable:
     return node.value.sql if isinstance(node, Constant) else id(node)
 
 
+def conjuncts(test: Expression) -> list[Expression]:
+    if isinstance(test, Call) and test.name == "and":
+        return [term for part in test.arguments for term in conjuncts(part)]
+    return [test]
+
+
 def walk(roots: Iterable[Expression]) -> Iterator[Expression]:
     """Parents first and from left to right, leaving out the insides of subqueries and the call before an `OVER`."""
     waiting = list(roots)[::-1]

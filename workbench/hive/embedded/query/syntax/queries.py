@@ -146,13 +146,11 @@ class _QueryParser(ExpressionParser):
         self.expect("USING")
         command, columns = self.string(), []
         if self.take("AS"):
-            columns = (self.listed if self.word() == "(" else self.separated)(self._script_column)
+            after = self.word(2 if self.word() == "(" else 1)
+            is_typed = after.isalpha() and after not in ("FROM", "ROW", "WHERE", "LIMIT", "UNION", "INSERT")
+            read = self.listed if self.word() == "(" else self.separated
+            columns = read(lambda: Column(self.name(), self.type() if is_typed else STRING))
         return Script(command, columns, input_format, self._row_format())
-
-    def _script_column(self) -> Column:
-        name = self.name()
-        is_typed = self.word().isalpha() and self.word() not in ("FROM", "ROW", "WHERE", "LIMIT", "UNION", "INSERT")
-        return Column(name, self.type() if is_typed else STRING)
 
     def _row_format(self) -> str:
         """Only its extent: the clause is that of `CREATE TABLE`, and is read there."""
