@@ -3,6 +3,7 @@
 A small shell waits on a pipe that only we hold, and acts when the pipe closes, for whatever reason.
 """
 
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -14,8 +15,9 @@ from pathlib import Path
 def temporary_folder() -> Iterator[Path]:
     folder = tempfile.mkdtemp(prefix="workbench-job-")
     # The second try is for read-only folders, and for tasks that were still writing.
-    with on_leaving('rm -rf "$1" || { chmod -R u+rwX "$1"; sleep 0.1; rm -rf "$1"; }', folder):
+    with on_leaving('[ ! -e "$1" ] || rm -rf "$1" || { chmod -R u+rwX "$1"; sleep 0.1; rm -rf "$1"; }', folder):
         yield Path(folder).resolve()
+        shutil.rmtree(folder, ignore_errors=True)  # Quicker than starting `rm`.
 
 
 @contextmanager

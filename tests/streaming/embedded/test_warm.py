@@ -5,6 +5,7 @@ import json
 import os
 import random
 import signal
+import site
 import subprocess
 import sys
 import tempfile
@@ -94,12 +95,34 @@ def test_exit_handlers_run_and_open_files_are_flushed(answers, tmp_path):
     assert ((tmp_path / "left").read_text(), (tmp_path / "handled").exists()) == ("xxxx", True)
 
 
+def test_installing_a_package_starts_new_servers(answers, tmp_path, monkeypatch):
+    (tmp_path / "site").mkdir()
+    monkeypatch.setattr(site, "getusersitepackages", lambda: tmp_path / "site")
+    before = set(answers(lambda: os.getppid()))
+    (tmp_path / "site" / "new-1.0.dist-info").mkdir()
+    assert before.isdisjoint(answers(lambda: os.getppid()))
+
+
 def test_a_crash_is_reported_and_a_dead_server_replaced(answers):
     with pytest.raises(JobError, match="SIGKILL"):
         answers(lambda: os.kill(os.getpid(), signal.SIGKILL))
-    for server in set(answers(lambda: os.getppid())):
+    for server in set(answers(lambda: os.getppid())) - {os.getpid()}:
         os.kill(server, signal.SIGKILL)
     assert answers(lambda: 1) == [1] * 4
+
+
+def test_forks_and_threads_of_a_session_run_jobs_side_by_side(answers):
+    code = """
+import multiprocessing.pool, workbench
+wb = workbench.connect()
+def run(number):
+    job = wb.stream(lambda line: ("sum", number), lambda key, values: (key, sum(values)), input="/in",
+                    output=f"/out/{number}", overwrite=True)
+    return job.head() == [f"sum\\t{4 * number}"]
+assert run(9) and all(multiprocessing.get_context("fork").Pool(2).map(run, range(4)))
+assert all(multiprocessing.pool.ThreadPool(2).map(run, range(4)))
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_killed_session_leaves_no_process(answers, tmp_path):

@@ -81,6 +81,22 @@ def test_types_are_guessed_once_and_fractions_may_come_late(local):
     assert rows(local, job) == ["007\t1.0\t2", "7\t3000.5\t6002"]
 
 
+@pytest.mark.parametrize(
+    ("reducer", "expected"),
+    [
+        (lambda frame: frame[["user", "rating"]].sum(), ["user\t3", "rating\t9"]),
+        (lambda frame: frame.groupby(frame["user"] > frame["rating"]).size(), ["False\t2"]),
+        (lambda frame: frame.set_index("user", drop=False), ["1\t10\t4", "2\t10\t5"]),
+        (lambda frame: frame.groupby("movie")["rating"].nlargest(1), ["10\t5"]),
+    ],
+    ids=["labels", "unnamed groups", "a copy of a column", "row numbers"],
+)
+def test_an_index_is_written_if_it_holds_data(local, reducer, expected):
+    source = written(local, "/in", "1\t10\t4\n2\t10\t5\n")
+    job = local.stream_frames(None, reducer, key="movie", columns=COLUMNS, input=source, mappers=1)
+    assert rows(local, job) == expected
+
+
 def test_declared_types(local):
     columns = {"a": "STRING", "b": "float32", "c": "DATE", "d": str}
     job = local.stream_frames(
@@ -100,8 +116,10 @@ def test_declared_types(local):
         ("1\t2\t3\n", lambda frame: frame[["user"]], "key 'movie' is not among"),
         ("1\t2\t3\n", lambda frame: 5, "must return a DataFrame"),
         ("1\t2\t3\n", lambda frame: frame.assign(note="a\tb"), "(?s)neither a tab.*column 'note'"),
+        ("1\t2\t3\n", lambda frame: frame.groupby("movie").agg({"movie": "count"}), "both 'movie'. Rename one"),
+        ("1\t2\t3\n" * 1500 + f"1\t{10**20 + 1}\t3\n", None, "'movie' began with whole numbers"),
     ],
-    ids=["type", "width", "exception", "key", "result", "tab"],
+    ids=["type", "width", "exception", "key", "result", "tab", "index", "digits"],
 )
 def test_failures(local, text, mapper, message):
     with pytest.raises(JobError, match=message):

@@ -4,7 +4,7 @@ import functools
 import subprocess
 import sys
 import threading
-from collections import Counter, namedtuple
+from collections import Counter, deque, namedtuple
 from decimal import Decimal
 
 import numpy as np
@@ -180,6 +180,16 @@ def test_how_values_are_spelled(local):
     assert rows(local, job) == ['k\t\\N\t\\N\t0.5\t3\tTrue\tInfinity\t[1, "é"]\t{"2": [3]}\ta\t1\tx']
 
 
+def test_no_collection_is_written_as_its_repr(local):
+    def mapper(line):
+        import pandas as pd
+
+        return line, ({"a": 1}.keys(), {"a": 1}.items(), deque([1]), pd.DataFrame({"a": range(100)}))
+
+    job = local.stream(mapper, input=written(local, "/in", "k\n"), reducers=0, mappers=1)
+    assert rows(local, job) == [f'k\t["a"]\t[["a", 1]]\t[1]\t{{"a": {list(range(100))}}}']
+
+
 def test_bytes_outside_utf8_pass_through(local):
     local.fs.write_bytes("/in", b"caf\xe9 caf\xe9\n")
     assert b"".join(local.fs.lines(local.stream(words, total, input="/in"))) == b"caf\xe9\t2\n"
@@ -228,6 +238,7 @@ def test_so_is_an_object_of_a_plain_class(local):
         (words, lambda key, values: (key, "x\ny"), r"(?s)line break.*pair \('ab', 'x\\ny'\)"),
         (words, lambda key, values: sum(values), r"(?s)gave 1\..*key 'ab' with the values \[1\]"),
         (words, lambda key, values: (next(values), next(values)), "StopIteration"),
+        (words, lambda key, values: (key, map(str, values)), r"Put list\(\.\.\.\) around it"),
         (lambda line: (object(), 1), total, "cannot be a key"),
         (lambda line: sys.exit(0), total, "SystemExit"),
     ],

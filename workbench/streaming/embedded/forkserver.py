@@ -14,6 +14,7 @@ import signal
 import socket
 import sys
 from contextlib import suppress
+from types import ModuleType
 from typing import Any
 
 
@@ -25,10 +26,12 @@ def serve(bundle: str, modules: list[str]) -> None:
     for module in modules:
         importlib.import_module(module)
     del sys.path[0]
+    packages = [sys.modules[name] for name in sys.modules if name.startswith(("workbench", "cloudpickle"))]
+    packages = [module for module in packages if hasattr(module, "__path__")]
     gc.freeze()
     if task := _answer_requests():
         try:
-            _run(bundle, **task)
+            _run(packages, **task)
         except SystemExit as ending:
             statuses.append(ending.code)
             raise
@@ -57,22 +60,23 @@ def _answer_requests() -> dict[str, Any] | None:
     return None
 
 
-def _run(first_bundle: str, words: list[str], folder: str, env: dict[str, str], group: int, streams: list[int]) -> None:
+def _run(
+    packages: list[ModuleType], words: list[str], folder: str, env: dict[str, str], group: int, streams: list[int]
+) -> None:
     """Become what a new interpreter would be."""
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
     os.setpgid(0, group)
     os.chdir(folder)
-    shipped = {name.removesuffix(".py") for name in os.listdir()}
-    if not shipped.isdisjoint([*sys.modules, "sitecustomize", "usercustomize"]):
+    shipped = [name.removesuffix(".py") for name in os.listdir()]
+    if any(name in sys.modules or name in ("sitecustomize", "usercustomize") for name in shipped):
         os.execve(words[0], words, env)  # A shipped module takes the place of one that is loaded here.
     os.environ.clear()
     os.environ.update(env)
     bundle = os.path.abspath(words[1])
-    for name, module in sys.modules.items():
-        if name.startswith(("workbench", "cloudpickle")) and hasattr(module, "__path__"):
-            module.__path__ = [path.replace(first_bundle, bundle) for path in module.__path__]
+    for package in packages:  # The bundle that they came from has gone with its job.
+        package.__path__ = [os.path.join(bundle, *package.__name__.split("."))]
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()  # Python's own generator sees to this by itself.
     sys.argv = words[1:]

@@ -22,6 +22,7 @@ from pathlib import Path
 from workbench.streaming.commands import BUNDLE_MARK, FUNCTION_BUNDLE
 from workbench.streaming.embedded.workspace import PLAIN_ENV
 
+_PROGRAM = str(Path(__file__).with_name("forkserver.py"))
 _SERVERS = 2
 """Forks share their seed for `hash`. With two, a job that counts on it goes wrong here as it would on a cluster."""
 _READ_LATER = {"PATH", "PWD", "TMPDIR", "CONTAINER_ID", "USER", "LOGNAME"}
@@ -34,8 +35,8 @@ class _Server:
         self._socket, theirs = socket.socketpair()
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", Path(__file__).with_name("forkserver.py"), bundle, *modules],
-                stdin=theirs,
+                [sys.executable, "-P", _PROGRAM, str(bundle), *modules],
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
@@ -115,7 +116,7 @@ class WarmStarts:
     def _server(self, bundle: Path, label: bytes) -> _Server:
         # A fork of the session must not share its sockets, and `pip install` must reach the next job.
         libraries = filter(os.path.isdir, [*site.getsitepackages(), site.getusersitepackages()])
-        circumstances = os.getpid(), [os.stat(folder).st_mtime_ns for folder in libraries]
+        circumstances = os.getpid(), [{*os.listdir(folder), "__pycache__"} for folder in libraries]
         with self._choosing:
             if circumstances != self._circumstances:
                 self._servers, self._circumstances = {}, circumstances

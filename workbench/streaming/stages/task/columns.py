@@ -17,6 +17,7 @@ from workbench.streaming.stages.task.text import NULL, field
 
 _BLOCK_BYTES = 512 * 1024
 _ROWS_WRITTEN_AT_ONCE = 65_536
+_EXACT_IN_A_FLOAT = 2.0**53
 _STAND_IN_SEPARATORS = [bytes([code]) for code in range(14, 32)]
 
 
@@ -53,6 +54,11 @@ class Columns:
             try:
                 exact = pc.if_else(table[name].is_null(), None, texts[name]).cast(pa.int64())
             except pa.ArrowInvalid:
+                if pc.any(pc.greater(pc.abs(table[name]), _EXACT_IN_A_FLOAT)).as_py():
+                    raise Misuse(
+                        f"The column {name!r} began with whole numbers, but has one that would lose digits. "
+                        "Give it a type in `columns`: STRING to keep them, or FLOAT."
+                    ) from None
                 continue
             table = table.set_column(table.column_names.index(name), name, exact)
         return table

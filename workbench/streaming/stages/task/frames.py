@@ -100,7 +100,7 @@ def _apply(function: Function, frame: pd.DataFrame, role: str) -> pd.DataFrame:
 
 
 def _as_frame(result: Any, role: str) -> pd.DataFrame:
-    """A named index, such as `groupby` leaves, becomes columns."""
+    """An index becomes columns, unless it only numbers the rows or repeats a column."""
     if result is None:
         return pd.DataFrame()
     if isinstance(result, pd.Series):
@@ -109,8 +109,17 @@ def _as_frame(result: Any, role: str) -> pd.DataFrame:
         raise Misuse(f"The {role} must return a DataFrame, but it gave {brief(result)}.")
     if isinstance(result.columns, pd.MultiIndex):
         result = result.set_axis(["_".join(str(part) for part in name if part != "") for name in result], axis=1)
-    levels = [name for name in result.index.names if name is not None and name not in result.columns]
+    levels = [level for level in range(result.index.nlevels) if _holds_data(result, level, role)]
     return result.reset_index(levels) if levels else result
+
+
+def _holds_data(frame: pd.DataFrame, level: int, role: str) -> bool:
+    labels = frame.index.get_level_values(level)
+    if labels.name is None:
+        return len(labels) > 0 and labels.inferred_type != "integer"
+    if labels.name in frame.columns and not labels.equals(pd.Index(frame[labels.name])):
+        raise Misuse(f"The {role} gave an index and a column that differ but are both {labels.name!r}. Rename one.")
+    return labels.name not in frame.columns
 
 
 def _partition(frame: pd.DataFrame, key: list[str], buckets: int) -> Iterator[pd.DataFrame]:

@@ -1,7 +1,8 @@
 """Pairs as plain text, for a script or the final output, and plain text as keys and values."""
 
 import math
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import ItemsView, Iterator, KeysView, Sequence, ValuesView
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
@@ -12,6 +13,8 @@ from workbench.streaming.stages.task.failure import Misuse, brief
 NULL = "\\N"
 KEY_END = "\t~|"
 """Ends a key of any number of columns. A key's columns are parted by tabs, as `-k` options expect."""
+
+_COLLECTIONS = list | tuple | set | frozenset | deque | KeysView | ValuesView | ItemsView
 
 
 @dataclass(frozen=True)
@@ -72,9 +75,11 @@ def _spelled(value: Any) -> str:
         return NULL
     if isinstance(value, float) and math.isinf(value):
         return "Infinity" if value > 0 else "-Infinity"
+    if isinstance(value, (str, int, float)):
+        return str(value)
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
-    if isinstance(value, list | dict | set | frozenset | tuple) or _is_array(value):
+    if isinstance(value, (_COLLECTIONS, dict, Iterator)) or _is_array(value):
         import json
 
         return json.dumps(_for_json(value), ensure_ascii=False, default=str)
@@ -84,12 +89,16 @@ def _spelled(value: Any) -> str:
 def _for_json(value: Any) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()
+    elif _is_array(value) and hasattr(value, "to_dict"):
+        value = value.to_dict("list")
     if isinstance(value, dict):
         return {_spelled(key): _for_json(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):
         value = sorted(value, key=lambda item: (0, item) if isinstance(item, int | float) else (1, str(item)))
-    if isinstance(value, list | tuple):
+    if isinstance(value, _COLLECTIONS):
         return list(map(_for_json, value))
+    if isinstance(value, Iterator):
+        raise Misuse(f"{brief(value)} cannot be written as text. Put list(...) around it.")
     return None if is_missing(value) else value
 
 
