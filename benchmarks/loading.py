@@ -3,6 +3,7 @@
 import filecmp
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -47,10 +48,15 @@ def _compare(wb: Session, source: Path, rows: int) -> None:
             lambda: _python(_SCRIPT, original, converted),
         ),
     }
+
+    def afresh(load: harness.Action) -> None:
+        loaded.unlink(missing_ok=True)
+        load()
+
     for interface, (ours, peer) in ways.items():
         harness.compare(
             f"load {rows:,} ratings, {interface}",
-            lambda ours=ours: (loaded.unlink(missing_ok=True), ours()),
+            partial(afresh, ours),
             "pandas `read_csv` + `to_csv`",
             peer,
             same=lambda *_: filecmp.cmp(loaded, converted, shallow=False),

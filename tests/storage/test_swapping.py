@@ -105,3 +105,11 @@ def test_scratch_goes_with_its_session_and_clean_takes_only_the_dead(wb, cli):
     assert wb.fs.exists(alive)
     wb.close()
     assert not wb.fs.exists(alive)
+
+
+def test_forks_of_a_session_get_scratch_paths_of_their_own(local):
+    program = (
+        "import os, workbench; wb = workbench.connect(); child = os.fork(); "
+        "os.write(1, f'{wb.scratch.new_path(\"x\")} '.encode()); child and os.wait()"
+    )
+    assert len(set(subprocess.check_output([sys.executable, "-c", program]).split())) == 2

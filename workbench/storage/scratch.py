@@ -24,7 +24,9 @@ class Scratch:
         if self._directory is None:
             self._directory = f"{self._root}/{self._fs.locks.session_token()}"
             atexit.register(self.close)
-        return f"{self._directory}/{re.sub(r'[^A-Za-z0-9]+', '-', label).strip('-')[:40] or 'x'}-{next(self._numbers)}"
+        name = re.sub(r"[^A-Za-z0-9]+", "-", label).strip("-")[:40] or "x"
+        fork = "" if os.getpid() == self._pid else f"-{os.getpid()}"  # Each counts on from the same number.
+        return f"{self._directory}/{name}{fork}-{next(self._numbers)}"
 
     def holds(self, path: AnyPath) -> bool:
         return is_within(self._fs.absolute(path), self._root)
