@@ -18,6 +18,7 @@ from IPython.core.interactiveshell import InteractiveShell
 import workbench
 from benchmarks import harness
 from workbench.hive.embedded.formats.delimited import Delimited
+from workbench.hive.results import to_frame
 from workbench.hive.types import Column, HiveType
 from workbench.jupyter.magics import register
 from workbench.session import Session
@@ -106,7 +107,7 @@ def run(large: bool) -> None:
         files.create_tables(wb)
         cases = _cases(files, large)
         for case in cases:
-            _time(case, files, wb)
+            _time(case, files, wb, large)
         _limits(files, wb, large)
         _beside_hive([case for case in cases if case.on_hive], files)
 
@@ -140,7 +141,7 @@ def _cases(files: Files, large: bool) -> list[Case]:
     one = MEANS.format("spread WHERE movie_id = 7")
     return [
         Case(f"group-by, {rows}", MEANS.format("ratings"), lambda: means(files.frame("ratings")), True),
-        Case(f"join, {rows}", JOIN, join, True),
+        Case(f"join, {rows}", JOIN, join, not large),
         Case(f"window, {rows}", WINDOW, window, not large),
         Case(f"write {count:,} partitions", WRITE, write, not large, copying),
         Case(
@@ -160,10 +161,10 @@ def _first(query: str) -> pd.DataFrame | None:
         return session.sql(f"{SET_UP}; {query}")
 
 
-def _time(case: Case, files: Files, wb: Session) -> None:
+def _time(case: Case, files: Files, wb: Session, large: bool) -> None:
     """A first run is in a new session, and for DuckDB on a new connection. "Again" is from the third time on."""
     by_hand = files.for_duckdb(case.by_hand or case.query)
-    is_slow = files.rows > 10**6 and ("ratings" in case.query or bool(case.by_hand))
+    is_slow = large and ("ratings" in case.query or bool(case.by_hand))
 
     def duckdb_first() -> pd.DataFrame:
         with duckdb.connect() as connection:
@@ -178,8 +179,8 @@ def _time(case: Case, files: Files, wb: Session) -> None:
         harness.compare(f"{case.title}, {way}", ours, name, peer, same=same, repeats=repeats)
 
     first = partial(_first, case.query)
-    compare("first", first, "DuckDB", duckdb_first, 3 if is_slow else 5)
-    compare("first", first, "pandas", case.with_pandas, 1 if is_slow else 3)
+    compare("first", first, "DuckDB", duckdb_first, 3)
+    compare("first", first, "pandas", case.with_pandas, 1 if large else 3)
     register(shell := InteractiveShell.instance(), lambda: wb)
     with duckdb.connect() as warm:
         for _ in range(2):
@@ -211,6 +212,10 @@ def _limits(files: Files, wb: Session, large: bool) -> None:
         for title, query in (queries | {f"1,000 rows of {files.count:,} columns": "SELECT * FROM wide"}).items():
             ours, theirs = partial(wb.sql, query), lambda query=query: peer.execute(query).df()
             harness.compare(f"{title}, again", ours, "DuckDB, from its own table", theirs, same=_same)
+    wide = wb.hive.execute("SELECT * FROM wide")
+    assert wide is not None
+    framing = harness.timed(partial(to_frame, wide))[0]
+    harness.row(f"the DataFrame of {files.count:,} columns alone", framing, note="Int64, which can hold NULL")
     if large:
         return
     harness.compare(

@@ -170,6 +170,15 @@ def test_partitions_mix_plain_odd_and_compressed_files(local, monkeypatch, large
         assert sorted(local.sql("SELECT concat(p, n, s) AS v FROM t").v.dropna()) == ["11x", "23z", "34w"]
 
 
+def test_a_column_that_is_refused_does_not_spoil_a_second_query_of_a_large_table(local, monkeypatch):
+    count_as_large(monkeypatch)
+    local.fs.write_bytes("/t/f", b"1,2024-01-05 10:00:00.123456789\n")
+    local.sql(f"CREATE TABLE t (n INT, at TIMESTAMP) {COMMAS} LOCATION '/t'")
+    assert [local.sql("SELECT n FROM t").n[0] for _ in range(3)] == [1, 1, 1]
+    with pytest.raises(UnsupportedError, match="nanoseconds"):
+        local.sql("SELECT at FROM t")
+
+
 def test_small_files_keep_their_own_headers_partitions_and_blame(local):
     for day in range(1, 4):
         for name in "ab":

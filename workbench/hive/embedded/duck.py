@@ -55,12 +55,8 @@ class Duck:
         self._passing.append(f"stored_{next(self._numbers)}")
         return self._passing[-1]
 
-    def keep(self, name: str) -> None:
-        self._passing.remove(name)
-
-    def discard(self, names: Iterable[str]) -> None:
-        """The statement may still be using them."""
-        self._passing += names
+    def keep(self, name: str, *, instead_of: Iterable[str]) -> None:
+        self._passing = [*instead_of, *(other for other in self._passing if other != name)]
 
     def see(self, name: str, rows: pa.Table) -> None:
         self.connection.register(name, rows.combine_chunks() if rows.column(0).num_chunks > 16 else rows)

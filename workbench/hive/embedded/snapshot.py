@@ -11,12 +11,14 @@ import json
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.errors import UnsupportedError
 from workbench.hive.embedded import listing
 from workbench.hive.embedded.duck import Duck
 from workbench.hive.embedded.formats.base import Decoded, DirectScan, Format, Projection, Source
@@ -82,19 +84,19 @@ class Snapshot:
             self._open()
         elif self._is_worth_storing:
             # What is queried twice will be queried again. Storing it costs about two scans, and speeds up all others.
-            self._duck.run(f"CREATE TABLE {(name := self._duck.new_name())} AS {self._sql}")
-            self._keep(name)
-            self._sql, self._is_worth_storing = f"SELECT * FROM {name}", False
+            self._is_worth_storing = False
+            with suppress(UnsupportedError, OSError):  # The query may need neither that column nor that room.
+                self._duck.run(f"CREATE TABLE {(name := self._duck.new_name())} AS {self._sql}")
+                self._keep(name, f"SELECT * FROM {name}")
         return CompiledQuery(self._sql, self._columns)
 
     @cached_property
     def _columns(self) -> list[Column]:
         return columns_of(self._table)
 
-    def _keep(self, name: str) -> None:
-        self._duck.discard(self._stored)
-        self._duck.keep(name)
-        self._stored = [name]
+    def _keep(self, name: str, sql: str) -> None:
+        earlier, self._stored, self._sql = self._stored, [name], sql
+        self._duck.keep(name, instead_of=earlier)
 
     def _open(self) -> None:
         direct, others = defaultdict(list), []
@@ -104,13 +106,13 @@ class Snapshot:
             else:
                 others.append(source)
         queries = [self._direct_query(partition, scan, links) for (partition, scan), links in direct.items()]
+        name = self._duck.new_name()
         if others or not queries:
-            queries.append(self._store(self._decode(others), name := self._duck.new_name()))
-            self._keep(name)
-            self._is_worth_storing = not direct and self._duck.is_in_arrow(name)
-        is_text = any(isinstance(self._format(partition), LineFormat) for partition, _ in direct)
-        self._is_worth_storing |= is_text and self.size < self._duck.memory // 4
-        self._sql, self._sources = " UNION ALL ".join(queries), []
+            queries.append(self._store(self._decode(others), name))
+        self._keep(name, " UNION ALL ".join(queries))
+        self._sources = []
+        is_slow = self._duck.is_in_arrow(name) or any(isinstance(self._format(at), LineFormat) for at, _ in direct)
+        self._is_worth_storing = is_slow and self.size < self._duck.memory // 4
 
     def _direct_scan(self, file: DataFile, source: Source) -> DirectScan | None:
         if self.size < LARGE_TABLE_BYTES or file.size < listing.SMALL_FILE_BYTES or isinstance(source.held, bytes):

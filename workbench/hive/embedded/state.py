@@ -77,7 +77,7 @@ class State:
             self.scanner.forget(self.change.emptied)
 
     def end_statement(self) -> None:
-        self.may_prune = True
+        self.may_prune, self.advance = True, lambda fraction: None
         try:
             self.catalog.settle()
             self.workspace.remove_drafts()

@@ -63,16 +63,7 @@ class LineFormat(Format):
 
     def decode(self, files: Iterable[Source]) -> Iterator[Decoded]:
         """Small files are parsed together."""
-        blocks: list[_Block] = []
-        size = 0
-        for block in (block for file in files for block in self._blocks(file)):
-            blocks.append(block)
-            size += len(block.text)
-            if size >= BLOCK_BYTES // 2:
-                yield self._parse_together(blocks)
-                blocks, size = [], 0
-        if blocks:
-            yield self._parse_together(blocks)
+        return map(self._parse_together, _gathered(block for file in files for block in self._blocks(file)))
 
     def write(self, batches: Iterable[pa.RecordBatch], file: Path) -> None:
         compressor = _COMPRESSORS[file.suffix]() if file.suffix in _COMPRESSORS else None
@@ -141,6 +132,17 @@ def one_value(data: bytes, kind: pa.DataType) -> pa.Array:
     offsets = memoryview(bytearray(8)).cast("i")
     offsets[1] = len(data)
     return pa.Array.from_buffers(kind, 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def _gathered(blocks: Iterable[_Block]) -> Iterator[list[_Block]]:
+    group, size = [], 0
+    for block in blocks:
+        group.append(block)
+        if (size := size + len(block.text)) >= BLOCK_BYTES // 2:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
 
 
 def _contents(file: Source, *, looks_ahead: bool = True) -> Iterator[bytes]:
