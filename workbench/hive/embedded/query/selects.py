@@ -11,7 +11,7 @@ from workbench.hive.embedded.query.context import Transform
 from workbench.hive.embedded.query.expressions import Translator
 from workbench.hive.embedded.query.functions.catalog import calls
 from workbench.hive.embedded.query.functions.logic import CASTS, condition
-from workbench.hive.embedded.query.grouping import GroupBy
+from workbench.hive.embedded.query.grouping import GroupBy, pinned_by
 from workbench.hive.embedded.query.ordering import Ordering
 from workbench.hive.embedded.query.problems import located, mistaken
 from workbench.hive.embedded.query.pruning import enough_rows
@@ -50,6 +50,8 @@ class Selection:
         self._source = source_rows(statement, node.source, node.where, enough_rows(node, query), outer)
         per_row = Translator(statement, self._source.scope)
         self._where = _condition(node.where, replace(per_row, outer=outer))
+        if node.where:
+            statement.pinned.update(pinned_by(node.where, per_row))
         if node.where and outer and outer.grouping:
             check_filter(node.where, self._source.scope, outer.grouping.spellings)
         items = [item for item in node.items if isinstance(item, Item)]
@@ -60,8 +62,8 @@ class Selection:
         is_grouped = node.group or node.having or any(calls("aggregate", part) for part in parts)
         self._group_by = GroupBy(node.group, per_row, node.items) if is_grouped else None
         self._selected_windows = [part for part in selected if isinstance(part, Over)]
-        if node.distinct and is_grouped and self._selected_windows:
-            raise mistaken("SELECT DISTINCT with both a window and grouping. Put DISTINCT in an outer query")
+        if node.distinct and is_grouped and (self._selected_windows or (node.group and node.group.modifier)):
+            raise mistaken("SELECT DISTINCT over subtotals, or over groups with a window. Put it in an outer query")
         self._windows: dict[str, str] = {}
         self._translator = replace(
             per_row,
@@ -159,7 +161,9 @@ class Selection:
     def _stored(self, fields: list[Field]) -> tuple[list[str], Scope]:
         """Select items for these fields, and the fields as the layer above sees them."""
         stored = [replace(field, value=Value(self._statement.new_name(), field.value.type)) for field in fields]
-        return [f"{field.value} AS {column.value}" for field, column in zip(fields, stored, strict=True)], Scope(stored)
+        pairs, pinned = list(zip(fields, stored, strict=True)), self._statement.pinned
+        pinned.update([column.value.sql for f, column in pairs if f.value.is_constant or f.value.sql in pinned])
+        return [f"{field.value} AS {column.value}" for field, column in pairs], Scope(stored)
 
     def _projected(self) -> Rows:
         selected, distinct = self._items(), self._node.distinct
