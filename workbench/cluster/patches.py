@@ -112,6 +112,13 @@ FIXES = (
     Patch("hadoop-common", "hadoop.fs.DF", _text("getCanonicalPath"), _text("getAbsolutePath")),
     # The optimizer lists division among the operators that give NULL only for NULL, and forgets division by zero.
     Patch("hive-exec", "calcite.plan.Strong", _text("DIVIDE"), _text("TIMES")),
+    # A failed task waits for ever on its TRANSFORM script, which still waits for rows. This ends the script first.
+    Patch(
+        "hive-exec",
+        "hadoop.hive.ql.exec.ScriptOperator",
+        bytes.fromhex("b600b3 57 1904"),
+        bytes.fromhex("b600ce 00 1904"),
+    ),
     # Tasks in one JVM share the record of which file is being read, so queries at once would take each other's
     # partition values. Hive can keep a record for each attempt; this gives it the query's id in place of none.
     Patch(

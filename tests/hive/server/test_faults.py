@@ -141,3 +141,12 @@ def test_a_huge_table_is_refused_under_a_memory_cap(cluster, root, width, gib, r
         print(len(wb.sql("SELECT * FROM huge LIMIT 7")))
     """
     assert run_capped(code, gib=gib) == "7\n"
+
+
+def test_a_query_that_fails_beside_a_script_ends(cluster, root):
+    cluster.fs.write_bytes(f"{root}/numbers", b"".join(b"%d\n" % number for number in range(100_000)))
+    cluster.sql(f"CREATE TEMPORARY EXTERNAL TABLE numbers (n INT) LOCATION '{root}'")
+    with pytest.raises(QueryError, match="assertion failed"):
+        cluster.sql("SELECT TRANSFORM (n, assert_true(n < 50000)) USING 'cat' AS a, b FROM numbers")
+    with pytest.raises(QueryError, match="ended before it had read its input"):
+        cluster.sql("SELECT TRANSFORM (n) USING 'head -1' AS a FROM numbers")

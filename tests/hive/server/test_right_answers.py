@@ -151,6 +151,12 @@ def test_division_by_zero_is_seen_to_be_null_on_a_stock_server(stock_optimizer):
     assert caret.index("^") == line.index("nope")
 
 
+def test_a_matched_row_with_a_null_is_not_taken_for_a_match_that_is_missing(shows):
+    shows.sql("CREATE TEMPORARY TABLE notes AS SELECT id, IF(id = 1, NULL, name) AS note FROM shows WHERE id < 4")
+    lacking = shows.sql("SELECT s.id FROM shows s LEFT JOIN notes n ON s.id = n.id WHERE n.note IS NULL")
+    assert sorted(lacking.id) == [1, 4]
+
+
 def test_grouping_by_a_truncated_date(shows):
     month = "trunc(date_add(DATE '2001-01-30', id), 'MM')"
     frame = shows.sql(f"SELECT {month}, count(*) FROM shows GROUP BY {month}")

@@ -24,6 +24,8 @@ _RIGHT_ANSWERS = {
     "hive.vectorized.use.vector.serde.deserialize": "false",
     # Hive removes a filter after LATERAL VIEW in the belief that it has moved it, also where the view is a stored one.
     "hive.ppd.remove.duplicatefilters": "false",
+    # `LEFT JOIN b ... WHERE b.x IS NULL` would lose the matched rows whose `x` is NULL.
+    "hive.auto.convert.anti.join": "false",
 }
 _CONVENIENCES = {
     "hive.resultset.use.unique.column.names": "false",
@@ -85,6 +87,10 @@ class ServerEngine:
             self._scripts.stop()
             if output and isinstance(error, QueryError):
                 raise QueryError(f"The TRANSFORM script failed:\n{output}", detail=error.detail) from None
+            if isinstance(error, QueryError) and re.search("Stream closed|Broken pipe", str(error)):
+                raise QueryError(
+                    "The TRANSFORM script ended before it had read its input.", detail=error.detail
+                ) from None
             raise
 
     def _live_connection(self) -> Connection:
