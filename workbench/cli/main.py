@@ -31,9 +31,12 @@ VERBS = {
     "doctor": Verb("doctor", "Test each service of a profile and name the fix."),
     "clean": Verb("clean", "Remove the scratch space of sessions that died."),
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""Imports make many objects and no garbage."""
 
 
 def main() -> NoReturn:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         with exiting_on_sigterm():
             status = _run(_take_profile(sys.argv[1:]))
