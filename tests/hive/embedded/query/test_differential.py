@@ -36,3 +36,14 @@ def test_queries(sessions, seed):
     random = Random(seed)
     cases = [generator.query(random) for _ in range(15)]
     check(cases, *([query_answer(session, case) for case in cases] for session in sessions))
+
+
+def test_a_left_join_tested_for_null_keeps_its_rows(sessions):
+    """Left to itself, Hive makes anti joins of these."""
+    expected = {
+        "SELECT dname FROM dept d LEFT JOIN emp e ON e.deptno = d.deptno WHERE e.mgr IS NULL": ["Books", "Yard"],
+        "SELECT dname FROM dept d WHERE NOT EXISTS (SELECT 1 FROM emp e WHERE e.deptno = d.deptno "
+        "AND d.loc = 'Oslo')": ["Labs", "Yard"],
+    }
+    for session in sessions:
+        assert {query: sorted(session.sql(query)["dname"]) for query in expected} == expected

@@ -1,1 +1,1 @@
-"""HiveQL queries to sqlglot trees, by Hive's grammar."""
+"""HiveQL queries to trees, by Hive's grammar."""
