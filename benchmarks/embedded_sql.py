@@ -200,6 +200,16 @@ def _limits(files: Files, wb: Session, large: bool) -> None:
             session.sql(f"{SET_UP}; {MEANS.format('ratings')}")
             return harness.timed(partial(session.sql, MEANS.format("ratings")), 1)[0]
 
+    def swap_files() -> None:
+        new, old = files.folder / "new", files.folder / "old"
+        for file in (files.folder / "spread").glob("*/*"):
+            new.write_bytes(file.read_bytes())
+            file.rename(old)
+            new.rename(file)
+            old.unlink()
+
+    swapping = harness.timed(swap_files)[0]
+    harness.row(f"replacing {files.count:,} files alone", swapping, note="so that a write is whole or not at all")
     rows = f"{files.rows:,} rows"
     text = Delimited([Column(name, HiveType(kind)) for name, kind in RATINGS.items()], {"field.delim": "\t"})
     checking = harness.timed(partial(text.direct_scan, files.folder / "ratings/part-0"))[0]

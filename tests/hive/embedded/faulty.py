@@ -19,6 +19,7 @@ import workbench.hive.embedded.engine
 import workbench.hive.embedded.query.compiler
 import workbench.hive.embedded.scanning
 from workbench.cli.common import leave_out
+from workbench.hive.embedded import listing
 
 FAULTS = {
     "kill": lambda: signal.raise_signal(signal.SIGKILL),
@@ -76,6 +77,7 @@ def run(fault, statement, last_step):
 
 if __name__ == "__main__":
     fault, statement, home = sys.argv[1:]
+    listing._CLOCK_TICK_NS = 10**18  # Or the steps would change as the files grow older.
     sys.dont_write_bytecode = True
     leave_out("pandas")  # Arrow would load it again in each process.
     for last_step in itertools.count(1):

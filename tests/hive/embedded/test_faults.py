@@ -46,19 +46,22 @@ ENDLESS = """
 
 
 def contents(wb):
-    """The catalog's tables and partitions, and every directory and file."""
+    """Every directory and file, as a job would find them before any statement has run, and then the catalog."""
+    files = {entry.path: entry.is_dir or wb.fs.read_bytes(entry.path) for entry in wb.fs.walk("/")}
     names = [name for (name,) in wb.hive.execute("SHOW TABLES").tuples()]
     partitioned = [name for name in names if len(wb.hive.execute(f"DESCRIBE {name}").rows) > 2]
     partitions = [wb.hive.execute(f"SHOW PARTITIONS {name}").tuples() for name in partitioned]
-    return names, partitions, {entry.path: entry.is_dir or wb.fs.read_bytes(entry.path) for entry in wb.fs.walk("/")}
+    return files, names, partitions
 
 
-@pytest.mark.parametrize("fault", ["kill", "interrupt", "full disk"])
-@pytest.mark.parametrize(
-    "statement",
-    [pytest.param(text, id=name) for name, text in CHANGES.items()]
-    + [pytest.param(text, id=name, marks=pytest.mark.exhaustive) for name, text in MORE_CHANGES.items()],
-)
+def faulty_writes():
+    for name, statement in (CHANGES | MORE_CHANGES).items():
+        for fault in ("kill", "interrupt", "full disk"):
+            is_usual = name in CHANGES and (fault == "kill" or name not in ("insert", "overwrite", "create-as"))
+            yield pytest.param(statement, fault, id=f"{name}-{fault}", marks=[] if is_usual else pytest.mark.exhaustive)
+
+
+@pytest.mark.parametrize(("statement", "fault"), list(faulty_writes()))
 def test_a_fault_at_each_step_of_a_write(home, tmp_path, monkeypatch, statement, fault):
     with workbench.connect("local") as wb:
         wb.sql(SET_UP)

@@ -38,6 +38,26 @@ def test_the_answer_is_that_of_an_unpartitioned_table(days):
         assert rows(days, query.format("parted")) == rows(days, query.format("flat")), query
 
 
+@pytest.mark.parametrize(
+    ("kind", "low", "high"),
+    [
+        ("BIGINT", "9", "10"),
+        ("DOUBLE", "-0.5", "1e10"),
+        ("DECIMAL(5,2)", "9.5", "10"),
+        ("BOOLEAN", "false", "true"),
+        ("DATE", "'1999-12-31'", "'2000-01-01'"),
+        ("TIMESTAMP", "'2000-01-01 09:00:00'", "'2000-01-01 09:00:00.5'"),
+        ("CHAR(3)", "'a'", "'é$1'"),
+    ],
+)
+def test_partitions_are_chosen_by_their_typed_values(local, kind, low, high):
+    local.sql(f"""
+        CREATE TABLE flat AS SELECT 1 AS n, CAST({low} AS {kind}) AS p UNION ALL SELECT 2, CAST({high} AS {kind});
+        CREATE TABLE parted PARTITIONED BY (p) AS SELECT * FROM flat""")
+    assert rows(local, "SELECT * FROM parted") == rows(local, "SELECT * FROM flat")
+    assert rows(local, f"SELECT n FROM parted WHERE p > CAST({low} AS {kind})") == [(2,)]
+
+
 def test_a_damaged_file_matters_only_to_those_who_need_it(days):
     days.fs.write_bytes("/parted/kind=b/day=10/broken.gz", b"no gzip")
     assert rows(days, "SELECT n FROM parted JOIN other ON n = m WHERE day < 10 AND n > 1") == [(2,)]

@@ -15,7 +15,7 @@ from workbench.hive.embedded.change import Change
 from workbench.hive.embedded.model import Database, Table, directory_name
 from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.settings import Settings
-from workbench.hive.embedded.workspace import Workspace, recover
+from workbench.hive.embedded.workspace import Workspace
 from workbench.progress import Advance
 from workbench.storage.filesystem import FileSystem
 
@@ -50,7 +50,6 @@ class State:
         self.may_prune = True
         """Whether the statement may read only the parts of a table that it needs."""
         self.advance: Advance = lambda fraction: None
-        recover(fs, catalog_path)
         self.catalog = Catalog(catalog_path, fs)
         self.workspace = Workspace(fs)
 

@@ -3,9 +3,10 @@
 import itertools
 import os
 import shutil
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
+from workbench.errors import HomeError
 from workbench.storage.filesystem import FileSystem
 from workbench.storage.swapping import DRAFT_PREFIX
 
@@ -56,7 +57,9 @@ def recover(fs: FileSystem, catalog_path: Path) -> None:
     if abandoned := [folder for folder in folders if fs.locks.has_ended(folder.name.split("-")[0])]:
         from workbench.hive.embedded.catalog import Catalog
 
-        with closing(Catalog(catalog_path, fs)) as catalog, catalog.reading():
-            pass
-        for folder in abandoned:
-            shutil.rmtree(folder, ignore_errors=True)
+        # On a full disk the user must still get a session, to make room. The next statement tries again.
+        with suppress(OSError, HomeError), closing(Catalog(catalog_path, fs)) as catalog:
+            with catalog.reading():
+                pass
+            for folder in abandoned:
+                shutil.rmtree(folder, ignore_errors=True)
