@@ -246,3 +246,18 @@ def test_bytes_that_are_not_utf8_are_neither_misreported_nor_overwritten(local):
     local.sql("ALTER TABLE t SET SERDEPROPERTIES ('serialization.encoding'='ISO-8859-1')")
     local.sql("INSERT OVERWRITE TABLE t SELECT upper(s) FROM t")
     assert local.fs.read_bytes("/t/000000_0") == b"CAF\xc9\n"
+
+
+def test_values_that_differ_only_in_such_bytes_are_not_taken_for_one(wb, database, root):
+    wb.fs.write_bytes(f"{root}/f", "1,Müller\n2,Müller\n".encode("latin-1"))
+    wb.sql(f"CREATE TABLE t (n INT, name STRING) {COMMAS} LOCATION '{root}'")
+    counting = "SELECT COUNT(DISTINCT name) AS n FROM t"
+    if wb.profile.hdfs is None:
+        assert wb.sql(counting).n[0] == 1
+    wb.fs.write_bytes(f"{root}/g", "3,Möller\n".encode("latin-1"))
+    assert wb.sql("SELECT name FROM t").name.tolist() == ["M\ufffdller"] * 3
+    if wb.profile.hdfs is None:
+        with pytest.raises(UnsupportedError, match=r"telling apart.*serialization\.encoding"):
+            wb.sql(counting)
+        wb.sql("ALTER TABLE t SET SERDEPROPERTIES ('serialization.encoding'='ISO-8859-1')")
+    assert wb.sql(counting).n[0] == 2

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _SEES_BYTES = re.compile(r"\b(hex|base64|md5|sha[12]?|crc32|hash|ascii|octet_length|encode)\s*\(|\bbinary\b", re.I)
+_COMPARES = re.compile(r"\b(by|distinct|join|union|intersect|except|minus|collect_set)\b|=|<>|\(\s*select\b", re.I)
 
 
 @dataclass
@@ -41,6 +42,8 @@ class Scope:
     used: list[Table] = field(default_factory=list)
     lossy: list[Table] = field(default_factory=list)
     """Those whose files are not all UTF-8."""
+    garbled: set[bytes] = field(default_factory=set)
+    """The cells that make them so."""
 
     def compile(self, text: str, into: Sequence[HiveType] | None = None, *, shown: bool = False) -> CompiledQuery:
         """`into` converts the columns as `INSERT` does, and `shown` as HiveServer2 does when it sends them."""
@@ -49,6 +52,8 @@ class Scope:
         rows = compile_query(text, self, into)
         if self.lossy and _SEES_BYTES.search(text):
             raise lossy_refusal("the bytes of", self.lossy[0])
+        if _COMPARES.search(text) and len({cell.decode(errors="replace") for cell in self.garbled}) < len(self.garbled):
+            raise lossy_refusal("telling apart the values of", self.lossy[0])
         return for_display(rows) if shown else rows
 
     @property
@@ -96,8 +101,9 @@ class Scope:
         if snapshot is None:
             return _no_rows(columns_of(table))
         rows = snapshot.rows(need.rows)
-        if snapshot.is_lossy:
+        if snapshot.garbled:
             self.lossy.append(table)
+            self.garbled |= snapshot.garbled
         return rows
 
     def _needed(self, table: Table, partitions: list[Partition], need: Need) -> list[Partition]:

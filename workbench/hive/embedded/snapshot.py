@@ -55,7 +55,7 @@ class Snapshot:
         self._stored: list[str] = []
         self._sql = ""
         self._is_worth_storing = False
-        self.is_lossy = False
+        self.garbled: set[bytes] = set()
 
     def take(self, earlier: Snapshot | None) -> None:
         self._sources = listing.hold(self._files, self._links)
@@ -134,7 +134,7 @@ class Snapshot:
         for reader, alike in itertools.groupby(sources, lambda source: self._format(source.partition)):
             completed: dict[Projection, Projection] = {}
             for piece in reader.decode(alike):
-                self.is_lossy |= piece.is_lossy
+                self.garbled.update(piece.garbled)
                 if piece.columns not in completed:
                     completed[piece.columns] = self._completed(piece.columns, reader, keys)
                 if not len(rows := piece.rows):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -61,8 +61,8 @@ class Decoded(NamedTuple):
     columns: Projection
     is_typed: bool = False
     """Little is left for `columns` to do, so that every query may as well do it."""
-    is_lossy: bool = False
-    """They held bytes that are not UTF-8, which have become U+FFFD. Hive keeps those until it shows them."""
+    garbled: Collection[bytes] = ()
+    """Cells with bytes that are not UTF-8, which have become U+FFFD. Hive keeps those until it shows them."""
     origins: Sequence[tuple[int, int]] = ()
     """Each run of rows in turn, as its partition and its length."""
 

@@ -31,6 +31,7 @@ class Delimited(LineFormat):
             _one_byte(properties.get("mapkey.delim"), "\x03"),
             *_DEEPER_SEPARATORS,
         ]
+        self.cell_breaks = "".join(filter(str.isascii, self._separators[:3]))
         self._null = properties.get("serialization.null.format", "\\N")
         self._escape = _one_byte(properties["escape.delim"], "\\") if "escape.delim" in properties else ""
         self._last_takes_rest = self._is_set("serialization.last.column.takes.rest")

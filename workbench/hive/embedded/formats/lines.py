@@ -8,7 +8,7 @@ import re
 import zlib
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,11 +35,14 @@ _COMPRESSORS: dict[str, Callable[[], Any]] = {
 class _Block(NamedTuple):
     file: Source
     text: bytes
-    is_lossy: bool
+    garbled: Collection[bytes]
 
 
 class LineFormat(Format):
     """A format with one row to a line. `encode` gives the one column of lines to write."""
+
+    cell_breaks = ""
+    """The characters that end a cell, where Hive compares cells as bytes."""
 
     def __init__(self, columns: Sequence[Column], properties: Mapping[str, str]) -> None:
         super().__init__(columns, properties)
@@ -87,7 +90,7 @@ class LineFormat(Format):
         origins = [(blocks[0].file.partition, len(piece.rows))]
         if blocks[0].file.partition != blocks[-1].file.partition:
             origins = [(block.file.partition, block.text.count(b"\n")) for block in blocks]
-        return piece._replace(is_lossy=any(block.is_lossy for block in blocks), origins=origins)
+        return piece._replace(garbled={cell for block in blocks for cell in block.garbled}, origins=origins)
 
     def _blocks(self, file: Source) -> Iterator[_Block]:
         """Its lines as `parse` takes them, without the header and footer."""
@@ -95,7 +98,7 @@ class LineFormat(Format):
         with file.blamed():
             for raw in _whole_lines(_contents(file)):
                 text = raw if raw.isascii() else raw.decode(self.encoding, "replace").encode()
-                is_lossy = self.encoding == "utf-8" and text != raw
+                garbled = self._garbled(raw) if self.encoding == "utf-8" and text != raw else ()
                 if b"\r" in text:
                     text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
                 if to_skip:
@@ -107,7 +110,12 @@ class LineFormat(Format):
                     end = len(before) + 1 if len(footer) > self.footer_lines else 0
                     text, held_back = text[:end], text[end:]
                 if text:
-                    yield _Block(file, text, is_lossy)
+                    yield _Block(file, text, garbled)
+
+    def _garbled(self, raw: bytes) -> list[bytes]:
+        breaks = b"\r" + self.cell_breaks.encode()
+        cells = set(raw.translate(bytes.maketrans(breaks, b"\n" * len(breaks))).split(b"\n"))
+        return [cell for cell in cells if not cell.isascii() and cell.decode(errors="replace").encode() != cell]
 
     def _count(self, name: str) -> int:
         text = self.properties.get(name, "0")

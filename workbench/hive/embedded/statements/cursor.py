@@ -59,8 +59,8 @@ class Cursor:
     def fail(self, advice: str) -> NoReturn:
         raise QueryError(f"{self.position()}cannot recognize input near {self.peek().text!r}: {advice}.")
 
-    def position(self) -> str:
-        start = self.peek().start
+    def position(self, token: Token | None = None) -> str:
+        start = (token or self.peek()).start
         line, column = self.text.count("\n", 0, start) + 1, start - self.text.rfind("\n", 0, start) - 1
         return f"line {line}:{column} "
 

@@ -40,10 +40,11 @@ def read_spec(cursor: Cursor, *, comparisons: bool = False) -> Spec:
         operator = cursor.take("= =", "=", *(("< >", "! =", "< =", "> =", "<", ">") if comparisons else ()))
         if not operator:
             return Term(column, "", "")
-        position, value = cursor.position(), cursor.constant()
+        first, value = cursor.peek(), cursor.constant()
         if not _CONSTANT.fullmatch(value):
             raise QueryError(
-                f"{position}A partition's value is text in quotes or a number with no sign, and {value} is neither."
+                f"{cursor.position(first)}A partition's value is text in quotes or a number with no sign, "
+                f"and {value} is neither."
             )
         return Term(column, operator.replace(" ", ""), value)
 
