@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 from workbench.errors import QueryError
 from workbench.hive.engine import QueryResult
@@ -13,6 +13,8 @@ from workbench.hive.server.memory import SessionMemory
 from workbench.hive.server.null_tests import run_with_safe_null_tests
 from workbench.hive.server.overwrites import emptying_directories, refuse_load_from_own_table
 from workbench.hive.server.scripts import Scripts, script_commands
+from workbench.hive.server.subtotals import Subtotals
+from workbench.hive.server.views import listed
 from workbench.progress import Progress, silent
 from workbench.settings import HiveSettings
 from workbench.storage.filesystem import FileSystem
@@ -36,6 +38,13 @@ _CONVENIENCES = {
     # A statement can then be cancelled while it is being compiled, and that may take longer than `timeout`.
     "hive.server2.async.exec.async.compile": "true",
 }
+_MAY_QUERY = re.compile(r"\(|(select|with|from|insert|create|alter|explain|merge)\b", re.IGNORECASE)
+_MAY_BE_MISTAKEN = re.compile(
+    r"""\brange\s+between\s+(\d|\w+\s+\w+\s+and\s+\d)
+    | \A(?=.*\bselect\s+distinct\b)(?=.*\bgroup\s+by\b)
+    | ([^\w\s]|\b(?!(as|from|join)\b)\w++)\s*+\(\s*(select|from)\b  # a subquery in an expression""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
 
 
 class ServerEngine:
@@ -49,6 +58,7 @@ class ServerEngine:
         self._progress = progress
         self._memory = SessionMemory(settings.database)
         self._scripts = Scripts(fs, scratch, python)
+        self._subtotals = Subtotals()
         self._connection: Connection | None = None
 
     def execute(self, statement: str) -> QueryResult | None:
@@ -73,8 +83,16 @@ class ServerEngine:
         self._scripts.close()
 
     def _run(self, connection: Connection, statement: str) -> QueryResult | None:
-        result = run_with_safe_null_tests(statement, partial(connection.run, progress=self._progress))
+        run, text, settings = partial(connection.run, progress=self._progress), statement, {}
+        if _MAY_QUERY.match(statement):
+            settings = self._subtotals.settings(statement, run)
+            if _MAY_BE_MISTAKEN.search(statement):
+                from workbench.hive.server.screening import screened
+
+                text = screened(statement, cache(partial(listed, run)))
+        result = run_with_safe_null_tests(text, run, settings)
         self._memory.note(statement)
+        self._subtotals.note(statement)
         return result
 
     def _run_with_scripts(self, connection: Connection, statement: str) -> QueryResult | None:

@@ -1,16 +1,16 @@
 """Hive 4.0.1's optimizer believes that `a / b` is NULL only if `a` or `b` is, and forgets division by zero.
 
 It acts on that belief in `IS NULL`, `isnull` and `coalesce`, and not in their synonyms. The bundled cluster is
-patched; this is for other servers.
+patched; this is for other servers. Likewise it believes that a constant key is never NULL, and forgets subtotals.
 """
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 
 from workbench.errors import QueryError
 from workbench.hive.engine import QueryResult
-from workbench.hive.lexer import Token, quote_name, tokens
+from workbench.hive.lexer import Token, tokens
+from workbench.hive.server.views import Run, listed, named_views
 from workbench.hive.statements import Edit, apply
 from workbench.hive.variables import assignment
 
@@ -19,45 +19,26 @@ _MAY_TEST = re.compile("null|coalesce", re.IGNORECASE)
 _DID_NOT_COMPILE = re.compile(r"Error while compiling statement: FAILED: \w+Exception")
 
 
-Run = Callable[..., QueryResult | None]
-
-
-def run_with_safe_null_tests(statement: str, run: Run) -> QueryResult | None:
+def run_with_safe_null_tests(statement: str, run: Run, settings: dict[str, str]) -> QueryResult | None:
     """The synonyms take no arrays, and without the optimizer some joins and subqueries are rejected.
 
     So each way is tried in turn, which is safe: a statement that does not compile has done nothing.
+    `settings` are those for subtotals, if it has any.
     """
     words = list(tokens(statement)) if _MAY_TEST.search(statement) and not assignment(statement) else []
-    if (edits := _synonyms(words)) and (_divides(words) or _reads_a_view(words, run)):
-        for text, conf in ((apply(statement, edits), None), (statement, {"hive.cbo.enable": "false"})):
+    edits = _synonyms(words)
+    if edits and (settings or _divides(words) or named_views(statement, partial(listed, run))):
+        for text, conf in ((apply(statement, edits), settings), (statement, settings | {"hive.cbo.enable": "false"})):
             try:
                 return run(text, conf=conf)
             except QueryError as error:
                 if not _DID_NOT_COMPILE.match(error.detail):
                     raise
-    return run(statement)
+    return run(statement, conf=settings)
 
 
 def _divides(words: list[Token]) -> bool:
     return any(word.keyword in ("/", "DIV") for word in words)
-
-
-def _reads_a_view(words: list[Token], run: Run) -> bool:
-    """A view may hide a division."""
-    names = [word.text.strip("`").lower() for word in words]
-    if "from" not in names:
-        return False
-    listings = ["SHOW VIEWS"]
-    if "." in names:
-        listings += [f"SHOW VIEWS IN {quote_name(name)}" for name in _listed("SHOW DATABASES", run).intersection(names)]
-    return any(not _listed(listing, run).isdisjoint(names) for listing in listings)
-
-
-def _listed(listing: str, run: Run) -> set[str]:
-    with suppress(QueryError):  # A server may let users read what they cannot list.
-        if result := run(listing):
-            return {row[0] for row in result.tuples()}
-    return set()
 
 
 def _synonyms(words: list[Token]) -> list[Edit]:

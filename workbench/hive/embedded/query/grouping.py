@@ -1,24 +1,12 @@
 """`GROUP BY`, with `ROLLUP`, `CUBE` and `GROUPING SETS`."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from workbench.errors import QueryError
 from workbench.hive.embedded.query.expressions import Grouping, Translator
-from workbench.hive.embedded.query.problems import mistaken
 from workbench.hive.embedded.query.scope import Rows
-from workbench.hive.embedded.query.syntax.nodes import (
-    Call,
-    Constant,
-    Expression,
-    Group,
-    Item,
-    Name,
-    Star,
-    conjuncts,
-    spelling,
-    walk,
-)
+from workbench.hive.embedded.query.syntax.nodes import Constant, Expression, Group, Item, Name, Star, spelling
 from workbench.hive.embedded.query.values import Value, null
 from workbench.hive.types import INT
 
@@ -30,15 +18,6 @@ def position(node: Expression, count: int, clause: str) -> int | None:
     if not 1 <= node.value.literal <= count:
         raise QueryError(f"Invalid position alias in {clause}: the select list has {count} items.")
     return node.value.literal - 1
-
-
-def pinned_by(where: Expression, translator: Translator) -> Iterator[Hashable]:
-    """The signatures of what the test equates with a constant."""
-    for term in conjuncts(where):
-        if isinstance(term, Call) and term.name in ("=", "==", "in") and len(term.arguments) == 2:
-            varying = [side for side in term.arguments if any(isinstance(part, Name) for part in walk([side]))]
-            if len(varying) == 1:
-                yield translator.signature(varying[0])
 
 
 class GroupBy:
@@ -66,8 +45,6 @@ class GroupBy:
         if not group.modifier:
             return self._listed(keys) or "()"
         sets = dict.fromkeys(frozenset(map(self._key, members)) for members in group.sets)
-        if any(key in self._translator.statement.pinned and not all(key in s for s in sets or [()]) for key in keys):
-            raise mistaken(f"{group.modifier} over a key with one fixed value. Leave it out, or fix it with BETWEEN")
         if not sets:
             return f"{group.modifier} ({self._listed(keys)})"
         if len(self.grouping.keys) > len(set(keys)):

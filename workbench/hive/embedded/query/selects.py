@@ -11,13 +11,14 @@ from workbench.hive.embedded.query.context import Transform
 from workbench.hive.embedded.query.expressions import Translator
 from workbench.hive.embedded.query.functions.catalog import calls
 from workbench.hive.embedded.query.functions.logic import CASTS, condition
-from workbench.hive.embedded.query.grouping import GroupBy, pinned_by
+from workbench.hive.embedded.query.grouping import GroupBy
+from workbench.hive.embedded.query.mistakes import check_distinct, taken_for_keys
 from workbench.hive.embedded.query.ordering import Ordering
-from workbench.hive.embedded.query.problems import located, mistaken
+from workbench.hive.embedded.query.problems import located
 from workbench.hive.embedded.query.pruning import enough_rows
 from workbench.hive.embedded.query.scope import Field, Rows, Scope
 from workbench.hive.embedded.query.sources import generate, source_rows
-from workbench.hive.embedded.query.subqueries import check_filter, check_places
+from workbench.hive.embedded.query.subqueries import check_places
 from workbench.hive.embedded.query.syntax.nodes import (
     Call,
     Constant,
@@ -50,20 +51,21 @@ class Selection:
         self._source = source_rows(statement, node.source, node.where, enough_rows(node, query), outer)
         per_row = Translator(statement, self._source.scope)
         self._where = _condition(node.where, replace(per_row, outer=outer))
-        if node.where:
-            statement.pinned.update(pinned_by(node.where, per_row))
         if node.where and outer and outer.grouping:
-            check_filter(node.where, self._source.scope, outer.grouping.spellings)
+            taken_for_keys(node.where, outer.grouping.spellings, lambda n: self._source.scope.find(n.table, n.name))
         items = [item for item in node.items if isinstance(item, Item)]
-        selected = list(walk(item.expression for item in items))
+        selected = list(walk(node.shown))
         self._order = [order.key for order in dict(query.sorts).get("ORDER BY", ())]
         parts = [*selected, *walk(filter(None, [node.having, node.qualify, *self._order]))]
         check_places(node, parts)
-        is_grouped = node.group or node.having or any(calls("aggregate", part) for part in parts)
+        is_grouped = node.group or any(calls("aggregate", part) for part in parts)
+        if node.having and not is_grouped:
+            raise QueryError("HAVING specified without GROUP BY. To filter rows, use WHERE.")
         self._group_by = GroupBy(node.group, per_row, node.items) if is_grouped else None
         self._selected_windows = [part for part in selected if isinstance(part, Over)]
-        if node.distinct and is_grouped and (self._selected_windows or (node.group and node.group.modifier)):
-            raise mistaken("SELECT DISTINCT over subtotals, or over groups with a window. Put it in an outer query")
+        check_distinct(node)
+        if node.distinct and is_grouped and self._selected_windows:
+            raise QueryError("SELECT DISTINCT takes no window beside an aggregate. Put it in an outer query.")
         self._windows: dict[str, str] = {}
         self._translator = replace(
             per_row,
@@ -161,9 +163,7 @@ class Selection:
     def _stored(self, fields: list[Field]) -> tuple[list[str], Scope]:
         """Select items for these fields, and the fields as the layer above sees them."""
         stored = [replace(field, value=Value(self._statement.new_name(), field.value.type)) for field in fields]
-        pairs, pinned = list(zip(fields, stored, strict=True)), self._statement.pinned
-        pinned.update([column.value.sql for f, column in pairs if f.value.is_constant or f.value.sql in pinned])
-        return [f"{field.value} AS {column.value}" for field, column in pairs], Scope(stored)
+        return [f"{field.value} AS {column.value}" for field, column in zip(fields, stored, strict=True)], Scope(stored)
 
     def _projected(self) -> Rows:
         selected, distinct = self._items(), self._node.distinct

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -32,14 +32,11 @@ class _CommonTable:
     neighbours: dict[str, _CommonTable]
     is_begun: bool = False
     rows: CompiledQuery | None = None
-    pinned: Sequence[int] = ()
 
 
 class Statement:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.pinned: set[Hashable] = set()
-        """The signatures of columns and expressions that Hive knows to have one value."""
         self._numbers = count()
         self._common_tables: dict[str, _CommonTable] = {}
         self._definitions: list[str] = []
@@ -92,9 +89,7 @@ class Statement:
 
     def table(self, database: str, name: str, need: Need) -> Rows:
         if not database and name in self._common_tables:
-            rows = self.adopt(self._common_table(table := self._common_tables[name]))
-            self.pinned.update(rows.scope.fields[at].value.sql for at in table.pinned)
-            return rows
+            return self.adopt(self._common_table(self._common_tables[name]))
         if not (found := self.context.table(database or self.context.database, name, need)):
             raise QueryError(f"Table not found '{name}'")
         return self.adopt(found)
@@ -109,7 +104,6 @@ class Statement:
             with self._seeing(table.neighbours):
                 rows = renamed(self.query(node.query), node.alias, node.names)
             query = self._selected(rows)
-            table.pinned = [at for at, field in enumerate(rows.scope.fields) if field.value.sql in self.pinned]
             self._definitions.append(f"{name} AS ({query.sql})")
             table.rows = replace(query, sql=f"SELECT * FROM {name}")
         return table.rows

@@ -7,7 +7,8 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from workbench.errors import QueryError
-from workbench.hive.embedded.query.problems import mistaken, unsupported
+from workbench.hive.embedded.query.mistakes import check_frame, with_nulls_last
+from workbench.hive.embedded.query.problems import unsupported
 from workbench.hive.embedded.query.syntax.nodes import Frame, Over, SortKey, Window
 from workbench.hive.embedded.query.values import Value, fill, mistaken_at_run_time
 from workbench.hive.types import DATE, VOID
@@ -21,7 +22,7 @@ _PLANNED_NAMES = {"std": "stddev_pop", "stddev": "stddev_pop", "variance": "var_
 
 
 def window_clause(over: Over, translator: Translator) -> str:
-    name, (_, partition, order, frame) = over.call.name, _inherited(over.window, dict(translator.named_windows))
+    name, (_, partition, order, frame) = over.call.name, _as_sent(over, translator)
     keys = [translator.value(ordered.key) for ordered in order]
     if name not in _FRAMELESS and any(key.type == VOID for key in keys):
         raise unsupported(f"{name} over ORDER BY NULL")
@@ -32,6 +33,7 @@ def window_clause(over: Over, translator: Translator) -> str:
             raise QueryError("Window range invalid: a frame is ROWS or RANGE BETWEEN a start AND an end not before it.")
         if name in _FRAMELESS and (start, end) != (-math.inf, math.inf):
             raise QueryError(f"{name} takes no ROWS or RANGE: it sees its whole partition.")
+        check_frame(frame)
         if kind == "RANGE" and {abs(start), abs(end)} - {0, math.inf}:
             if len(keys) != 1:
                 raise QueryError("A RANGE with an amount needs exactly one ORDER BY key.")
@@ -46,17 +48,10 @@ def _measured(key: Value, order: SortKey, frame: Frame) -> Value:
     """The key of a `RANGE` with an amount."""
     if not (key.type.is_numeric or key.type == DATE) or key.type.scale:  # Hive drops the decimals
         raise unsupported(f"a RANGE with an amount over {key.type}")
-    if not frame.low <= 0 <= frame.high:
-        raise mistaken("a RANGE that leaves out the current row. Use ROWS, or take one RANGE from another")
-    if not (_has_nulls_first(order) and 0 < frame.high < math.inf):
+    if not (order.has_nulls_first and 0 < frame.high < math.inf):
         return key
     refusal = mistaken_at_run_time("RANGE ... n FOLLOWING where NULL keys come first. Add NULLS LAST")
     return Value(fill(f"CASE WHEN $0 IS NULL THEN {refusal} ELSE $0 END", key), key.type)
-
-
-def _has_nulls_first(order: SortKey) -> bool:
-    """By default NULL is larger than anything."""
-    return order.nulls == "FIRST" if order.nulls else order.descending
 
 
 def as_planned(over: Over, translator: Translator) -> tuple[str, Hashable]:
@@ -64,11 +59,11 @@ def as_planned(over: Over, translator: Translator) -> tuple[str, Hashable]:
 
     There the last value of a whole partition is the first in the opposite order.
     """
-    window = _inherited(over.window, dict(translator.named_windows))
+    window = _as_sent(over, translator)
     is_whole = window.frame[1:] == (-math.inf, math.inf) if window.frame else not window.order
     turned = is_whole and over.call.name == "last_value"
     order = [
-        (translator.signature(by.key), by.descending != turned, _has_nulls_first(by) != turned) for by in window.order
+        (translator.signature(by.key), by.descending != turned, by.has_nulls_first != turned) for by in window.order
     ]
     name = "first_value" if turned else _PLANNED_NAMES.get(over.call.name, over.call.name)
     return name, (tuple(map(translator.signature, window.partition)), *order)
@@ -77,7 +72,11 @@ def as_planned(over: Over, translator: Translator) -> tuple[str, Hashable]:
 def sorted_by(order: SortKey, value: Value) -> str:
     if "map<" in str(value.type):
         raise unsupported("sorting by a map")
-    return f"({value}) {'DESC' if order.descending else 'ASC'} NULLS {'FIRST' if _has_nulls_first(order) else 'LAST'}"
+    return f"({value}) {'DESC' if order.descending else 'ASC'} NULLS {'FIRST' if order.has_nulls_first else 'LAST'}"
+
+
+def _as_sent(over: Over, translator: Translator) -> Window:
+    return _inherited(with_nulls_last(over.window), dict(translator.named_windows))
 
 
 def _inherited(window: Window, named: dict[str, Window]) -> Window:

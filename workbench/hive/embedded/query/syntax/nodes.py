@@ -35,6 +35,11 @@ class SortKey(NamedTuple):
     descending: bool
     nulls: str
 
+    @property
+    def has_nulls_first(self) -> bool:
+        """By default NULL is larger than anything."""
+        return self.nulls == "FIRST" if self.nulls else self.descending
+
 
 class Frame(NamedTuple):
     """The bounds are distances from the current row: negative before it, and infinite for `UNBOUNDED`."""
@@ -153,6 +158,10 @@ class Select(NamedTuple):
     having: Expression | None
     windows: dict[str, Window]
     qualify: Expression | None
+
+    @property
+    def shown(self) -> list[Expression]:
+        return [item.expression for item in self.items if isinstance(item, Item)]
 
 
 class Values(NamedTuple):

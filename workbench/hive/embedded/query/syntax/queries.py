@@ -128,7 +128,10 @@ class _QueryParser(ExpressionParser):
         keys = self.separated(self.expression)
         if modifier := self.take("GROUPING SETS"):
             return Group(keys, modifier, self.listed(self._grouping_set))
-        return Group(keys, self.take("WITH") and self.expect("ROLLUP", "CUBE"))
+        modifier = self.take("WITH") and self.expect("ROLLUP", "CUBE")
+        if self.take("GROUPING SETS"):  # Hive ignores them here.
+            self.listed(self._grouping_set)
+        return Group(keys, modifier)
 
     def _grouping_set(self) -> Sequence[Expression]:
         if self.take_all("(", ")"):
