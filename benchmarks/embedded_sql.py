@@ -37,7 +37,12 @@ WINDOW = """
 TO_SPREAD = "SELECT user_id, rating, movie_id FROM unspread"
 WRITE = f"INSERT OVERWRITE TABLE spread PARTITION (movie_id) {TO_SPREAD}"
 SET_UP = "USE embedded_sql; SET hive.exec.max.dynamic.partitions.pernode=1000"
-PEER_SCRIPT = "import sys, duckdb; rows = duckdb.sql(sys.argv[1]); rows is None or rows.write_csv('/dev/stdout')"
+PEER_SCRIPT = """
+import sys, duckdb
+rows = duckdb.sql("SET enable_progress_bar = false; " + sys.argv[1])
+if rows is not None:
+    rows.write_csv("/dev/stdout")
+"""
 
 
 class Case(NamedTuple):
