@@ -66,7 +66,6 @@ def to_job(request: StreamRequest, fs: FileSystem, output: AnyPath) -> Job:
         properties.MAPPERS: request.mappers,
         properties.REDUCERS: request.reducers,
     }
-    settings = [*(request.conf or {}).items(), *named.items()]
     return Job(
         inputs=tuple(pattern for path in as_paths(request.input) for pattern in _patterns(fs, path)),
         output=os.fspath(output),
@@ -74,7 +73,7 @@ def to_job(request: StreamRequest, fs: FileSystem, output: AnyPath) -> Job:
         combiner=combiner,
         reducer=reducer,
         shipped=tuple(shipment.items.values()),
-        conf=properties.with_current_names((name, _text(value)) for name, value in settings if value is not None),
+        conf=conf_of(request) | _as_text(named),
         env={_variable_name(name): str(value) for name, value in (request.env or {}).items()},
         partitioner=request.partitioner,
         input_format=request.input_format,
@@ -82,8 +81,16 @@ def to_job(request: StreamRequest, fs: FileSystem, output: AnyPath) -> Job:
     )
 
 
-def _text(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+def conf_of(request: StreamRequest) -> dict[str, str]:
+    """As text, under the properties' current names."""
+    return _as_text(request.conf or {})
+
+
+def _as_text(settings: Mapping[str, object]) -> dict[str, str]:
+    given = ((name, value) for name, value in settings.items() if value is not None)
+    return properties.with_current_names(
+        (name, str(value).lower() if type(value) is bool else str(value)) for name, value in given
+    )
 
 
 def _variable_name(name: str) -> str:

@@ -21,7 +21,7 @@ from workbench.storage.scratch import Scratch
 from workbench.streaming.embedded.engine import EmbeddedEngine
 from workbench.streaming.guardian import temporary_folder
 from workbench.streaming.inspection.sampling import Line
-from workbench.streaming.request import StreamRequest, as_paths, to_job
+from workbench.streaming.request import StreamRequest, as_paths, conf_of, to_job
 from workbench.streaming.runner import JobRunner
 from workbench.streaming.stages import functions
 from workbench.streaming.stages.bundle import bundled, command_for
@@ -48,7 +48,7 @@ class Bench:
         self.reducers = functions.reducer_count(request)
         self._runner, self._fs, self._numbers = runner, fs, count()
         self._results: dict[str, list[list[str]]] = {}
-        self._conf = functions.conf_of(request) | _ALWAYS
+        self._conf = conf_of(request) | _ALWAYS
         stages = functions.stages_of(request) | {"feeder": "cat"}
         if not self.reducers or str(request.reducer).lower() == "aggregate":
             stages["combiner"] = None

@@ -12,8 +12,8 @@ from workbench.streaming.inspection.bench import Bench, Record, key_of, open_ben
 from workbench.streaming.inspection.report import CheckReport, Kind, Problem
 from workbench.streaming.inspection.sampling import Line, first_lines, sampled_files
 from workbench.streaming.properties import MAPPERS, REDUCERS
-from workbench.streaming.request import Stage
-from workbench.streaming.stages.functions import conf_of, request_from
+from workbench.streaming.request import Stage, conf_of
+from workbench.streaming.stages.functions import request_from
 
 Run = Callable[[list[Record]], list[list[str]]]
 

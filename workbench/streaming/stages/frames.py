@@ -18,8 +18,8 @@ from workbench.storage.store import FileStatus
 from workbench.streaming.inputs import list_input_files
 from workbench.streaming.loading import INTEGER, NUMBER, column_type
 from workbench.streaming.properties import JOB_NAME, MAPPERS
-from workbench.streaming.request import StreamRequest, to_job
-from workbench.streaming.stages.functions import MAP_KEY_FIELDS, OUTPUT_SEPARATOR, conf_of, reducer_count, request_from
+from workbench.streaming.request import StreamRequest, conf_of, to_job
+from workbench.streaming.stages.functions import MAP_KEY_FIELDS, OUTPUT_SEPARATOR, reducer_count, request_from
 from workbench.streaming.stages.signatures import check_signatures, name_of
 from workbench.streaming.stages.task.columns import Columns
 from workbench.streaming.stages.task.failure import brief

@@ -6,8 +6,8 @@ from typing import Any
 
 from workbench.errors import UsageError
 from workbench.storage.paths import AnyPath
-from workbench.streaming.properties import REDUCERS, Properties, with_current_names
-from workbench.streaming.request import StreamRequest, as_paths
+from workbench.streaming.properties import REDUCERS, Properties
+from workbench.streaming.request import StreamRequest, as_paths, conf_of
 from workbench.streaming.stages.bundle import bundled, command_for
 from workbench.streaming.stages.signatures import PAIR_STAGES, check_signatures, name_of
 from workbench.streaming.stages.task.steps import MapStep, ReduceStep, Step
@@ -61,14 +61,6 @@ def request_from(**options: Any) -> StreamRequest:
 
 def stages_of(request: StreamRequest) -> dict[str, Any]:
     return {"mapper": request.mapper, "combiner": request.combiner, "reducer": request.reducer}
-
-
-def conf_of(request: StreamRequest) -> dict[str, str]:
-    """As text, under the properties' current names."""
-    settings = (request.conf or {}).items()
-    return with_current_names(
-        (name, str(value).lower() if type(value) is bool else str(value)) for name, value in settings
-    )
 
 
 def reducer_count(request: StreamRequest) -> int:

@@ -9,8 +9,8 @@ from typing import Any
 from workbench.errors import UsageError
 from workbench.streaming.failures import MissingFileError
 from workbench.streaming.properties import JOB_NAME
-from workbench.streaming.request import StreamRequest, as_paths
-from workbench.streaming.stages.functions import TYPED_SHUFFLE, conf_of, reducer_count
+from workbench.streaming.request import StreamRequest, as_paths, conf_of
+from workbench.streaming.stages.functions import TYPED_SHUFFLE, reducer_count
 from workbench.streaming.stages.pickling import local_sources
 from workbench.streaming.stages.task.pydoop import Script, ScriptStep
 
