@@ -13,7 +13,9 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import psutil
 
 import workbench
 from benchmarks import harness
@@ -238,9 +240,9 @@ def _against_pipeline(wb: Session, folder: Path, name: str, case: str, large: bo
         if name == "few keys" and (style == "frames" or not large):
             seconds, _ = harness.timed(partial(job, wb, name), 1)
             report(f"{style}, a session's first", seconds, "Starts the warm processes")
-        runs, before = max(repeats, 3) if style == "frames" else repeats, processor_seconds()
+        runs, before = max(repeats, 3) if style == "frames" else repeats, _processor_seconds()
         seconds, result = harness.timed(partial(job, wb, name), runs)
-        tasks, engine = (processor_seconds() - before) / runs
+        tasks, engine = (_processor_seconds() - before) / runs
         note = f"CPU: tasks {tasks:.2f} s, engine {engine:.2f} s"
         if style == "frames":
             note += f". The job's own pandas calls take {result.counters['stages']['nanoseconds'] / 1e9:.2f} s of it"
@@ -254,6 +256,12 @@ def _against_pipeline(wb: Session, folder: Path, name: str, case: str, large: bo
         for style, job in JOBS.items():
             seconds, _ = harness.timed(partial(job, wb, name, input="/two-lines"), repeats)
             harness.row(f"two records, {style}", seconds, note="What any job costs")
+
+
+def _processor_seconds() -> np.ndarray:
+    """With those of the tasks that the warm processes forked."""
+    children = [child.cpu_times() for child in psutil.Process().children()]
+    return processor_seconds() + np.array([sum(times.children_user + times.children_system for times in children), 0])
 
 
 def _in_a_loop(folder: Path, name: str) -> float:

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -269,12 +268,9 @@ def _job_arguments(source: str, output: str) -> list[str]:
 
 
 def processor_seconds() -> np.ndarray:
-    """Of the tasks that have ended, those forked from warm processes included, and of the engine."""
+    """Of the tasks that have ended, and of the engine."""
     usages = map(resource.getrusage, (resource.RUSAGE_CHILDREN, resource.RUSAGE_SELF))
-    seconds = np.array([usage.ru_utime + usage.ru_stime for usage in usages])
-    for times in (child.cpu_times() for child in psutil.Process().children()):
-        seconds[0] += times.children_user + times.children_system
-    return seconds
+    return np.array([usage.ru_utime + usage.ru_stime for usage in usages])
 
 
 def part_files(wb: Session, output: AnyPath) -> list[Path]:
