@@ -185,7 +185,7 @@ class Session:
 
     def use(self, data: DataSet | str) -> None:
         """Make a data set's database, or a named one, current."""
-        self.hive.use(getattr(data, "database", data))
+        self.hive.use(data.database if hasattr(data, "database") else data)
 
     def create_table(
         self, name: str, location: AnyPath, columns: Mapping[str, str], *, overwrite: bool = False, **options: Any

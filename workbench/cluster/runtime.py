@@ -93,10 +93,10 @@ def write_overlay(path: Path, runtime: Runtime, chosen: Sequence[patches.Patch])
 
 def _compiled(runtime: Runtime, source: Path) -> dict[str, bytes]:
     """With Eclipse's compiler, which one of Hive's jars holds, so that a JRE is enough."""
-    compiler = ["-cp", runtime.jar("jetty-runner"), "org.eclipse.jdt.internal.compiler.batch.Main", "-8", "-proc:none"]
+    compiler = ["-cp", str(runtime.jar("jetty-runner")), "org.eclipse.jdt.internal.compiler.batch.Main"]
     libraries = os.pathsep.join(str(runtime.directory.with_name("jars") / name) for name in _hadoop_jars())
     with tempfile.TemporaryDirectory() as folder:
-        command = [runtime.java.executable, *compiler, "-cp", libraries, "-d", folder, source]
+        command = [runtime.java.executable, *compiler, "-8", "-proc:none", "-cp", libraries, "-d", folder, str(source)]
         if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
             raise ClusterError(f"{runtime.java.executable} could not compile {source.name}.", detail=done.stderr)
         return {str(file.relative_to(folder)): file.read_bytes() for file in Path(folder).rglob("*.class")}
