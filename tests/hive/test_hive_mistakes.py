@@ -63,6 +63,11 @@ RIGHT = {
         f"SELECT id FROM sales s WHERE EXISTS (SELECT 1 {LARGER} HAVING count(*) > 2)",
         [(1,), (5,)],
     ),
+    "an alias that is a column's name": (
+        "SELECT s.year AS year, sum(n) AS n FROM sales s GROUP BY year HAVING year > 1 AND sum(n) > 5 ORDER BY n",
+        [(2020, 60)],
+    ),
+    "stack": ("SELECT stack(2, 'm', month, 'n', n) FROM sales WHERE id = 1", [("m", 1), ("n", 5)]),
     "not correlated": (
         """SELECT id FROM sales WHERE id = (SELECT count(*) + 1 FROM sales WHERE year = 2020)
         AND n = (SELECT n FROM sales x WHERE x.id > 0 AND month > 0 ORDER BY n DESC LIMIT 1)""",
@@ -83,6 +88,13 @@ def test_subtotals_are_right_under_views_of_another_session(sales, database):
     assert rows(sales, "SELECT * FROM report") == BY_MONTH
     with workbench.connect() as other:
         assert rows(other, f"SELECT * FROM {database}.report") == BY_MONTH
+
+
+def test_inline_reads_a_text_table(wb, database, root):
+    wb.fs.write_bytes(f"{root}/pairs/part-0", b"a:1|b:2\n")
+    wb.sql(f"""CREATE EXTERNAL TABLE pairs (p ARRAY<STRUCT<k:STRING,n:INT>>) ROW FORMAT DELIMITED
+        COLLECTION ITEMS TERMINATED BY '|' MAP KEYS TERMINATED BY ':' LOCATION '{root}/pairs'""")
+    assert rows(wb, "SELECT inline(p) FROM pairs") == [("a", 1), ("b", 2)]
 
 
 def test_subtotals_read_only_their_partition(cluster, root):
@@ -113,6 +125,9 @@ REFUSED = [
         "a subquery whose WHERE",
     ),
     (f"SELECT (SELECT count(*) + 1 {LARGER}) FROM sales s", "a correlated subquery"),
+    (f"SELECT (SELECT count(x.year) / count(*) {LARGER}) FROM sales s", "a correlated subquery"),
+    (f"SELECT (SELECT if(sum(x.n) IS NULL, 0, sum(x.n)) {LARGER}) FROM sales s", "a correlated subquery"),
+    (f"SELECT (SELECT CASE WHEN count(*) > 0 THEN sum(x.n) END {LARGER}) FROM sales s", "a correlated subquery"),
     (f"SELECT (SELECT nvl(sum(x.n), 0) {LARGER}) FROM sales s", "a correlated subquery"),
     (f"SELECT (SELECT if(sum(x.n) > 9, 1, 0) {LARGER}) FROM sales s", "a correlated subquery"),
     ("SELECT (SELECT count(*) + 1 FROM sales WHERE n > m) FROM (SELECT n AS m FROM sales) t", "a correlated subquery"),
@@ -128,9 +143,22 @@ def test_the_rest_is_refused(sales):
             sales.sql(statement)
 
 
+@pytest.mark.parametrize(
+    "item", [f"(SELECT CAST(max(x.n) AS STRING) {LARGER})", f"(SELECT max(x.n) > 1 {LARGER})", "lead(n, 0) OVER ()"]
+)
+def test_what_hive_fails_on_gets_no_embedded_answer(local, item):
+    with pytest.raises(UnsupportedError, match="does not support"):
+        local.sql(f"WITH sales AS (SELECT 1 AS n) SELECT {item} FROM sales s")
+
+
 def test_what_hive_rejects_is_rejected(sales):
     for query in [
         "SELECT 1 FROM sales HAVING 1 > 0",
+        f"SELECT (SELECT if(isnotnull(), if(), count(*)) {LARGER}) FROM sales s",
+        "SELECT sum(n) AS n FROM sales GROUP BY year HAVING sum(n) > 1 ORDER BY sum(n)",
+        "SELECT sum(n) AS n FROM sales GROUP BY year HAVING n > 1 ORDER BY max(n) + 1",
+        "SELECT s.year AS y FROM sales s GROUP BY year HAVING y > 1",
+        "SELECT year + 1 AS y FROM sales s GROUP BY s.year + 1 HAVING y > 1",
         "SELECT id FROM sales WHERE id IN (SELECT FROM)",
         "SELECT (SELECT count(*) + 1 FROM nowhere WHERE k = 1) FROM sales",
     ]:

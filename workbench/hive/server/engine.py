@@ -12,8 +12,8 @@ from workbench.hive.server.connection import Connection
 from workbench.hive.server.memory import SessionMemory
 from workbench.hive.server.null_tests import run_with_safe_null_tests
 from workbench.hive.server.overwrites import emptying_directories, refuse_load_from_own_table
+from workbench.hive.server.remedies import Remedies
 from workbench.hive.server.scripts import Scripts, script_commands
-from workbench.hive.server.subtotals import Subtotals
 from workbench.hive.server.views import listed
 from workbench.progress import Progress, silent
 from workbench.settings import HiveSettings
@@ -58,7 +58,7 @@ class ServerEngine:
         self._progress = progress
         self._memory = SessionMemory(settings.database)
         self._scripts = Scripts(fs, scratch, python)
-        self._subtotals = Subtotals()
+        self._remedies = Remedies()
         self._connection: Connection | None = None
 
     def execute(self, statement: str) -> QueryResult | None:
@@ -85,14 +85,14 @@ class ServerEngine:
     def _run(self, connection: Connection, statement: str) -> QueryResult | None:
         run, text, settings = partial(connection.run, progress=self._progress), statement, {}
         if _MAY_QUERY.match(statement):
-            settings = self._subtotals.settings(statement, run)
+            settings = self._remedies.settings(statement, run)
             if _MAY_BE_MISTAKEN.search(statement):
                 from workbench.hive.server.screening import screened
 
                 text = screened(statement, cache(partial(listed, run)))
         result = run_with_safe_null_tests(text, run, settings)
         self._memory.note(statement)
-        self._subtotals.note(statement)
+        self._remedies.note(statement)
         return result
 
     def _run_with_scripts(self, connection: Connection, statement: str) -> QueryResult | None:

@@ -10,6 +10,7 @@ from functools import partial
 from workbench.errors import QueryError
 from workbench.hive.engine import QueryResult
 from workbench.hive.lexer import Token, tokens
+from workbench.hive.server.remedies import FOR_SUBTOTALS
 from workbench.hive.server.views import Run, listed, named_views
 from workbench.hive.statements import Edit, apply
 from workbench.hive.variables import assignment
@@ -23,11 +24,11 @@ def run_with_safe_null_tests(statement: str, run: Run, settings: dict[str, str])
     """The synonyms take no arrays, and without the optimizer some joins and subqueries are rejected.
 
     So each way is tried in turn, which is safe: a statement that does not compile has done nothing.
-    `settings` are those for subtotals, if it has any.
     """
     words = list(tokens(statement)) if _MAY_TEST.search(statement) and not assignment(statement) else []
     edits = _synonyms(words)
-    if edits and (settings or _divides(words) or named_views(statement, partial(listed, run))):
+    has_subtotals = FOR_SUBTOTALS.items() <= settings.items()
+    if edits and (has_subtotals or _divides(words) or named_views(statement, partial(listed, run))):
         for text, conf in ((apply(statement, edits), settings), (statement, settings | {"hive.cbo.enable": "false"})):
             try:
                 return run(text, conf=conf)

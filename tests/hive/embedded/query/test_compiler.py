@@ -166,6 +166,7 @@ def test_deeper_nesting_is_refused_under_a_memory_cap():
         with workbench.connect("local") as wb:
             assert wb.sql(nested("SELECT k + 1 k FROM (", "SELECT 0 k", ") t", LIMIT)).iloc[0, 0] == LIMIT
             assert wb.sql(nested("SELECT (", "SELECT 1", ")", LIMIT)).iloc[0, 0] == 1
+            assert wb.sql("SELECT 2" + " * 1" * LIMIT).iloc[0, 0] == 2
             for text in [
                 "SELECT " + nested("(", "1", ")", LIMIT + 1),
                 "SELECT " + nested("(", "1", ")", 1_000_000),
@@ -175,6 +176,8 @@ def test_deeper_nesting_is_refused_under_a_memory_cap():
                 "SELECT " + "NOT " * 20_000 + "TRUE",
                 "SELECT 1" + " + 1" * 20_000,
                 "SELECT 1" + " % 2" * 1000,
+                "SELECT 1" + " * 1" * (LIMIT + 1),
+                "SELECT (1" + " DIV 1" * LIMIT + " + 1) * 2",
                 "WITH " + "".join(f"t{n + 1} AS (SELECT * FROM t{n}), " for n in range(5000))
                 + "t0 AS (SELECT 1) SELECT * FROM t5000",
             ]:

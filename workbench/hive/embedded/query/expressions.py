@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from workbench.errors import QueryError
+from workbench.errors import LimitError, QueryError
 from workbench.hive.embedded.query.coercion import loses_digits
 from workbench.hive.embedded.query.functions import nested
 from workbench.hive.embedded.query.functions.arithmetic import as_folded
@@ -20,6 +20,7 @@ from workbench.hive.embedded.query.syntax.nodes import Call, Constant, Expressio
 from workbench.hive.embedded.query.values import Value, check_depth, constant
 from workbench.hive.embedded.query.window_clauses import window_clause
 from workbench.hive.types import BIGINT, BOOLEAN
+from workbench.limits import SQL_NESTING
 
 if TYPE_CHECKING:
     from workbench.hive.embedded.query.statement import Statement
@@ -155,7 +156,11 @@ class Translator:
         )
         check_depth(result.type)
         is_constant = all(value.is_constant for value in operands) and "random()" not in result.sql
-        return replace(result, is_constant=is_constant)
+        products = max((value.products for value in operands), default=0)
+        products += function.name in ("*", "div") and result.type.is_integer
+        if products > SQL_NESTING:
+            raise LimitError(f"Integer * and DIV are nested more than {SQL_NESTING} deep. Compute a part in a WITH.")
+        return replace(result, is_constant=is_constant, products=products)
 
     def _check_type_safety(self, left: Value, right: Value) -> None:
         if loses_digits(left.type, right.type) and self.statement.flag("hive.strict.checks.type.safety", default=True):

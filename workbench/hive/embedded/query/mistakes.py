@@ -23,7 +23,7 @@ from workbench.hive.embedded.query.syntax.nodes import (
 )
 
 _KEEP_ZERO = ("*", "/", "%", "div", "negative", "abs", "round", "floor", "ceil", "cast")
-_KEEP_NULL = (*_KEEP_ZERO, "+", "-", "=", "<>", "!=", "<", "<=", ">", ">=")
+_KEEP_NULL = (*_KEEP_ZERO, "+", "-")
 
 Outcome = Literal["null", "zero", "other", "unknown"]
 
@@ -34,13 +34,13 @@ def check_distinct(select: Select) -> None:
         return
     parts = list(walk(select.shown))
     shown, keys = _unqualified(select.shown), _unqualified(select.group.keys)
-    is_needless = shown == keys or (set(keys) <= set(shown) and any(calls("aggregate", part) for part in parts))
+    is_needless = keys <= shown and any(calls("aggregate", part) for part in parts)
     if any(isinstance(part, Over) for part in parts) or (select.group.modifier and not is_needless):
         raise mistaken("SELECT DISTINCT over subtotals, or over groups with a window. Put it in an outer query")
 
 
-def _unqualified(nodes: Sequence[Expression]) -> list[Hashable]:
-    return [node.name if isinstance(node, Name) else spelling(node) for node in nodes]
+def _unqualified(nodes: Sequence[Expression]) -> set[Hashable]:
+    return {node.name if isinstance(node, Name) else spelling(node) for node in nodes}
 
 
 def check_frame(frame: Frame) -> None:
@@ -88,7 +88,7 @@ def if_correlated(subquery: Subquery) -> UnsupportedError | None:
 
 
 def is_right_without_rows(subquery: Subquery) -> bool | None:
-    """Where its join finds no match, Hive guesses: 0 for a lone count, and otherwise NULL. None if we cannot tell."""
+    """Where its join finds no match, Hive guesses: 0 if the first aggregate counts, else NULL. None: unknown."""
     select = subquery.query.body
     if not isinstance(select, Select) or select.group:
         return True
@@ -99,17 +99,27 @@ def is_right_without_rows(subquery: Subquery) -> bool | None:
         return not aggregates and any(map(_needs_rows, conjuncts(select.having)))
     if not aggregates or subquery.test == "EXISTS":
         return True
-    outcome, each = _without_rows(select.shown[0]), list(map(_without_rows, aggregates.values()))
+    outcome, each = _without_rows(first := select.shown[0]), list(map(_without_rows, aggregates.values()))
     if subquery.test:  # Hive rejects the others, or fails where no row matches.
-        return (subquery.test == "IN" and outcome == "null" and "zero" not in each) or None
-    return None if outcome == "unknown" else outcome == ("zero" if each == ["zero"] else "null")
+        is_right = subquery.test == "IN" and outcome == "null" and "zero" not in each
+    elif not (is_right := outcome == ("zero" if each[0] == "zero" else "null")) and outcome != "unknown":
+        return False
+    may_be_rejected = isinstance(first, Call) and first.name in ("cast", "if", "case")
+    return (is_right and not may_be_rejected) or None
 
 
 def _needs_rows(test: Expression) -> bool:
-    match test:
-        case Call(name=">" | ">=" | "=" | "between", arguments=[left, right, *_]) if _without_rows(left) == "zero":
-            return test.name == ">" or _without_rows(right) != "zero"
-    return _without_rows(test) == "null"
+    """Whether the test surely fails over no rows."""
+    match _tested(test):
+        case ["isnotnull", "null"] | [">", "zero", _] | [">=" | "=" | "between", "zero", "other", *_]:
+            return True
+        case ["=" | "<>" | "!=" | "<" | "<=" | ">" | ">=" | "between", *outcomes]:
+            return "null" in outcomes
+    return False
+
+
+def _tested(test: Expression) -> list[str]:
+    return [test.name, *map(_without_rows, test.arguments)] if isinstance(test, Call) else []
 
 
 def _without_rows(node: Expression) -> Outcome:
@@ -122,11 +132,14 @@ def _without_rows(node: Expression) -> Outcome:
     each = list(map(_without_rows, node.arguments))
     if node.name in ("nvl", "coalesce"):
         return next((outcome for outcome in each if outcome != "null"), "null")
-    if node.name in ("if", "case", "case value"):
-        return "other" if each[-1] == "other" or (each[-1] == "zero" and "null" in each) else "unknown"
+    if node.name in ("if", "case"):
+        for test, outcome in zip(node.arguments[:-1:2], each[1::2], strict=False):
+            if not _needs_rows(test):
+                return outcome if _tested(test) in (["isnull", "null"], ["=", "zero", "zero"]) else "unknown"
+        return each[-1] if each else "unknown"
     if node.name not in _KEEP_NULL:
         return "unknown"
-    if "null" in each or (node.name == "/" and each[1] == "zero"):
+    if "null" in each or (node.name == "/" and each[1:] == ["zero"]):
         return "null"
     if node.name in _KEEP_ZERO and "zero" in (each if node.name == "*" else each[:1]):
         return "unknown" if "unknown" in each else "zero"

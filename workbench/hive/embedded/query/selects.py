@@ -79,13 +79,19 @@ class Selection:
         self._qualify = _condition(node.qualify, replace(self._translator, aliases=self._aliases))
 
     def _aliases_in_having(self) -> dict[str, Expression]:
-        """Only those of a bare aggregate or key: not that of `round(avg(x), 2)`."""
+        """Only those of a bare aggregate, or of a key as `GROUP BY` spells it: not that of `round(avg(x), 2)`."""
         if not (self._group_by and self._node.group and self._node.having):
             return {}
-        keys, signature = self._group_by.grouping.keys, self._translator.signature
-        return {
-            name: node for name, node in self._aliases.items() if calls("aggregate", node) or signature(node) in keys
-        }
+        aggregates = {name: node for name, node in self._aliases.items() if calls("aggregate", node)}
+        in_order = walk(part for part in walk(self._order) if calls("aggregate", part))
+        in_having = (part.name for part in walk([self._node.having]) if isinstance(part, Name) and not part.table)
+        if clashes := {part.name for part in in_order if isinstance(part, Name)}.intersection(aggregates, in_having):
+            raise QueryError(
+                f"Not yet supported place for UDAF: after this HAVING, {min(clashes)} in ORDER BY means the alias. "
+                "Sort by the alias, or choose one that no column has."
+            )
+        keys = self._group_by.grouping.spellings
+        return aggregates | {name: node for name, node in self._aliases.items() if spelling(node) in keys}
 
     def rows(self) -> Rows:
         first, *others = self._node.items

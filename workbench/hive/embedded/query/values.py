@@ -44,6 +44,8 @@ class Value:
     """Hive shows `1.0 / 3` with six decimals, but goes on computing with these eleven."""
     unwrapped: str = ""
     """A sum of small integers as a BIGINT. Overflowing once, after the last term, gives the same bits."""
+    products: int = 0
+    """How many integer products and quotients lie one within another. DuckDB plans them in cubic time."""
 
     def __str__(self) -> str:
         return self.sql

@@ -38,6 +38,8 @@ for _name in ("percent_rank", "cume_dist"):
 def _neighbour(function: str, fold: Fold, value: Value, distance: Value | None = None, default: Value = NULL) -> Value:
     if distance and distance.literal < 0:
         raise QueryError(f"The amount of {function} must not be negative.")
+    if distance and distance.literal == 0 and function == "lead":
+        raise unsupported("lead by 0 rows, on which Hive may fail")
     if default.type.is_text and value.type.is_numeric:
         raise unsupported(f"text as the default of {function} over numbers")
     return Value(fold(function, value, distance or "1", cast(default, value.type)), value.type)

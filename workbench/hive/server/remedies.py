@@ -1,20 +1,23 @@
-"""Hive 4.0.1's optimizers carry `WHERE year = 2020` past `ROLLUP`, and show 2020 where a subtotal has NULL."""
+"""Settings that steer Hive 4.0.1 around a fault, but slow other statements and so are sent only where needed."""
 
 import re
 
 from workbench.hive.server.views import Run, listed, with_definitions
 
-_KEEPING_NULLS = {
+# The optimizers carry `WHERE year = 2020` past `ROLLUP`, and show 2020 where a subtotal has NULL.
+FOR_SUBTOTALS = {
     "hive.cbo.rule.exclusion.regex": ".*(ReduceExpressions|PullUpConstants).*",
     "hive.optimize.constant.propagation": "false",
 }
-"""Partitions are still pruned, but other plans get worse, so only statements with subtotals run with these."""
-
-_SUBTOTALS = re.compile(r"\b(with\s+(rollup|cube)\b|(by\s+(rollup|cube)|grouping\s+sets)\s*\()", re.IGNORECASE)
+_REMEDIES = {
+    r"\b(with\s+(rollup|cube)\b|(by\s+(rollup|cube)|grouping\s+sets)\s*\()": FOR_SUBTOTALS,
+    # Outside a job, these two fail on the columns of a text table.
+    r"\b(stack|inline)\s*\(": {"hive.fetch.task.conversion": "none"},
+}
 _MAY_CHANGE_VIEWS = re.compile(r"use\b|(create|alter|drop)\s+(or\s+replace\s+)?view\b", re.IGNORECASE)
 
 
-class Subtotals:
+class Remedies:
     """Remembers what the server has said of its views: asking each time would slow every query."""
 
     def __init__(self) -> None:
@@ -26,7 +29,9 @@ class Subtotals:
                 self._answers[listing] = listed(run, listing)
             return self._answers[listing]
 
-        return _KEEPING_NULLS if any(map(_SUBTOTALS.search, with_definitions(statement, remembered))) else {}
+        text = "\n".join(with_definitions(statement, remembered))
+        needed = (settings for pattern, settings in _REMEDIES.items() if re.search(pattern, text, re.IGNORECASE))
+        return {key: value for settings in needed for key, value in settings.items()}
 
     def note(self, statement: str) -> None:
         if _MAY_CHANGE_VIEWS.match(statement):
