@@ -14,6 +14,7 @@ import requests
 from nbformat.v4 import new_code_cell
 from playwright.sync_api import expect
 
+from tests.reporting.drafts import is_gone
 from tests.servers.programs import eventually
 
 PATIENCE_MS = 180_000
@@ -105,9 +106,12 @@ def test_a_learner_opens_the_lab_and_runs_lessons(lab, page, tmp_path):
 
 def test_a_running_job_shows_progress_and_can_be_interrupted(lab, page, tmp_path):
     slow = (
-        "import time, workbench\n"
+        "import os, time, workbench\n"
+        "def mapper(line):\n"
+        f"    open(f'{tmp_path}/{{os.getpid()}}.pid', 'w').close()\n"
+        "    time.sleep(0.02)\n"
         "wb = workbench.connect()\n"
-        "wb.stream(lambda line: time.sleep(0.02), input=wb.load_movielens().ratings, output='slow')"
+        "wb.stream(mapper, input=wb.load_movielens().ratings, output='slow')"
     )
     notebook = nbformat.read(lab.folder / "welcome.ipynb", 4)
     notebook.cells = [new_code_cell(slow)]
@@ -115,11 +119,10 @@ def test_a_running_job_shows_progress_and_can_be_interrupted(lab, page, tmp_path
     run_all(page, lab, "slow.ipynb")
     bar = page.locator(".jp-OutputArea-output label", has_text="map").locator("progress")
     photograph(page, bar, tmp_path / "progress")
-    tasks = [child for child in lab.process.children(recursive=True) if child.cmdline()[-1:] == ["mapper"]]
-    assert tasks
+    tasks = eventually(lambda: [psutil.Process(int(file.stem)) for file in tmp_path.glob("*.pid")])
 
     menu(page, "Kernel", "Interrupt Kernel")
     expect(page.locator(".jp-OutputArea")).to_have_text("KeyboardInterrupt: The job was killed.", use_inner_text=True)
     expect(bar).to_have_count(0)
     page.screenshot(path=tmp_path / "interrupted.png")
-    assert psutil.wait_procs(tasks, timeout=30)[1] == []
+    eventually(lambda: all(map(is_gone, tasks)))

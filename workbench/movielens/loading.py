@@ -10,7 +10,7 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.errors import DataError, UsageError
+from workbench.errors import DataError, LimitError, UsageError
 from workbench.hive.definition import Definition, TextFormat
 from workbench.hive.table import TableName
 from workbench.hive.types import Column, HiveType
@@ -157,8 +157,8 @@ def _batches(member: sources.Member, layout: Layout, table: str, advance: Advanc
             for batch in in_order(lambda rows: normalize(rows, table), read(stream, layout)):
                 advance(1 if stream.closed else stream.tell() / member.size)
                 yield batch
-    except DataError as error:
-        raise DataError(f"{layout.file}: {error} Mend the file, or use GroupLens' own.") from None
+    except (DataError, LimitError) as error:
+        raise type(error)(f"{layout.file}: {error} Mend the file, or use GroupLens' own.") from None
 
 
 @dataclass(frozen=True)
