@@ -1,9 +1,12 @@
 """The embedded engine's time and memory as a job outgrows memory. Native stages leave the engine the bottleneck."""
 
-import os
 import re
 import subprocess
 import sys
+import time
+from contextlib import suppress
+
+import psutil
 
 from benchmarks import harness
 from benchmarks.streaming import write_input
@@ -34,10 +37,14 @@ def run(large: bool) -> None:
 def _stream(arguments: list[str]) -> tuple[dict[str, int], int]:
     """The job's counters, and the most bytes that the engine's process held."""
     command = [sys.executable, "-m", "workbench", "stream", "-overwrite", *arguments]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    peak = 0
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        # Sampled, because the kernel's own figure for a child starts from its parent's size.
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.01)
         report = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if process.returncode:
         raise AssertionError(report)
-    counters = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", report)}
-    return counters, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", report)}, peak
