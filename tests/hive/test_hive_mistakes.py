@@ -164,3 +164,9 @@ def test_what_hive_rejects_is_rejected(sales):
     ]:
         with pytest.raises(QueryError):
             sales.sql(query)
+
+
+def test_sorting_an_array_leaves_the_column_as_it_is(wb, root):
+    wb.fs.write_bytes(f"{root}/rows", b"3|1|2\n")
+    table = {"t": wb.create_table(f"arrays_{root[-8:]}", root, {"a": "ARRAY<INT>"})}
+    assert wb.sql("SELECT sort_array(a), a FROM %(t)s", table).to_numpy().tolist() == [[[1, 2, 3], [3, 1, 2]]]

@@ -119,6 +119,14 @@ FIXES = (
         bytes.fromhex("b600b3 57 1904"),
         bytes.fromhex("b600ce 00 1904"),
     ),
+    # `sort_array` sorts its argument in place, so the row's other uses of it change. A copy takes a cast's place.
+    Patch(
+        "hive-exec",
+        "hadoop.hive.ql.udf.generic.GenericUDFSortArray",
+        bytes.fromhex("c0000b 4e 2d2c b900200200 3a04 2d b9000c0100 3a05 1904"),
+        bytes.fromhex("59 4e 59 2c b900200200 b84d4d 5f b9000c0100 3a05 59 3a04"),
+        ("com/google/common/collect/Lists", "newArrayList", "(Ljava/lang/Iterable;)Ljava/util/ArrayList;"),
+    ),
     # Tasks in one JVM share the record of which file is being read, so queries at once would take each other's
     # partition values. Hive can keep a record for each attempt; this gives it the query's id in place of none.
     Patch(
