@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from workbench.errors import UsageError
+from workbench.settings import Profile
 
 
 def leave_out(*packages: str) -> None:
@@ -15,6 +16,12 @@ def leave_out(*packages: str) -> None:
                 raise ModuleNotFoundError(f"This command does without {name}", name=name)
 
     sys.meta_path.insert(0, Without())
+
+
+def leave_out_for_loading(profile: Profile) -> None:
+    leave_out("pandas")
+    if profile.hive is None:  # HiveServer2's replies are decoded with NumPy.
+        leave_out("numpy")
 
 
 def pairs(assignments: Sequence[str], option: str) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import click
 
 import workbench
-from workbench.cli.common import leave_out
+from workbench.cli.common import leave_out_for_loading
 from workbench.movielens.loading import NAMES
 from workbench.movielens.releases import RELEASES
 
@@ -16,5 +16,5 @@ def command(name: str, source: str | None, rows: int | None) -> None:
     """Load a MovieLens release into the file system, with a database of tables over it."""
     with workbench.connect() as wb:
         if name in RELEASES:
-            leave_out("pandas", *["numpy"] * (wb.profile.hive is None))
+            leave_out_for_loading(wb.profile)
         print(wb.load_movielens(name, source, rows=rows))

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import workbench
-from workbench.cli.common import leave_out, pairs
+from workbench.cli.common import leave_out_for_loading, pairs
 
 
 @click.command()
@@ -32,7 +32,7 @@ def command(
 ) -> None:
     """Load the CSV, TSV or Parquet file PATH as the typed table NAME (or DATABASE.NAME), which jobs can read too."""
     with workbench.connect() as wb, warnings.catch_warnings():
-        leave_out("pandas", *["numpy"] * (wb.profile.hive is None))
+        leave_out_for_loading(wb.profile)
         warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
         table = wb.load_table(
             name,

@@ -29,7 +29,7 @@ _READING_PROPERTIES = (
     "skip.footer.line.count",
 )
 UNUSABLE_IN_NAME = re.compile(r"[.:,\x00-\x1f\x7f]|\$\{")
-_LONGEST_COLUMN_NAME = 128
+LONGEST_COLUMN_NAME = 128
 
 
 def checked_columns(columns: Iterable[tuple[object, HiveType]]) -> list[Column]:
@@ -37,9 +37,9 @@ def checked_columns(columns: Iterable[tuple[object, HiveType]]) -> list[Column]:
     checked = []
     for given, kind in columns:
         name = str(given).lower()
-        if UNUSABLE_IN_NAME.search(name) or name != name.strip() or not 0 < len(name) <= _LONGEST_COLUMN_NAME:
+        if UNUSABLE_IN_NAME.search(name) or name != name.strip() or not 0 < len(name) <= LONGEST_COLUMN_NAME:
             raise UsageError(
-                f"{given!r} cannot be a column's name. Hive allows 1 to {_LONGEST_COLUMN_NAME} characters, with no "
+                f"{given!r} cannot be a column's name. Hive allows 1 to {LONGEST_COLUMN_NAME} characters, with no "
                 "'.', ':', ',', '${' or line break among them and no space at either end."
             )
         checked.append(Column(name, kind))

@@ -1,6 +1,5 @@
 """Everything around an engine's run that is the same on both back ends."""
 
-import os
 import re
 import time
 from dataclasses import replace
@@ -47,7 +46,7 @@ class JobRunner:
 
     def keep_bundle(self, bundle: bytes) -> str:
         """In scratch space, so that the job's Hadoop command can be run again for as long as the session lasts."""
-        folder = self._scratch.new_path(f"functions {os.getpid()}")  # Forks of a session count alike.
+        folder = self._scratch.new_path("functions")
         self._fs.store.make_directories(folder, private=True)  # A pickled function holds whatever it refers to.
         self._fs.store.create(f"{folder}/{FUNCTION_BUNDLE}", [bundle])
         return shipped_uri(Shipped(f"{folder}/{FUNCTION_BUNDLE}", FUNCTION_BUNDLE, remote=True))

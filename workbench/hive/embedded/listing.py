@@ -15,7 +15,7 @@ from workbench.hive.embedded.formats.base import Source
 from workbench.hive.embedded.model import Partition
 from workbench.limits import MIB
 from workbench.storage.filesystem import FileSystem
-from workbench.storage.paths import path_error
+from workbench.storage.paths import is_hidden, path_error
 
 SMALL_FILE_BYTES = 2 * MIB
 _HELD_BYTES = 64 * MIB
@@ -47,7 +47,7 @@ def list_files(fs: FileSystem, partitions: Sequence[Partition]) -> list[DataFile
             return
         for entry in entries:
             path = f"{directory}/{entry.name}"
-            if entry.name.startswith(("_", ".")):
+            if is_hidden(entry.name):
                 continue
             if entry.is_dir():
                 yield from within(path, partition)

@@ -16,13 +16,12 @@ import pyarrow as pa
 
 from workbench.errors import DataError
 from workbench.hive import types
-from workbench.hive.definition import UNUSABLE_IN_NAME, checked_columns
+from workbench.hive.definition import LONGEST_COLUMN_NAME, UNUSABLE_IN_NAME, checked_columns
 from workbench.hive.types import Column, HiveType
 from workbench.limits import MIB
 
 BATCH_ROWS = 32_768
 _THREADS = min(8, pa.cpu_count())
-_LONGEST_NAME = 128
 _BYTES_IN_MEMORY = 64 * MIB
 
 Item = TypeVar("Item")
@@ -104,12 +103,12 @@ def usable_names(header: Iterable[str]) -> list[str]:
     names: dict[str, None] = {}
     for position, cell in enumerate(header):
         name = base = (
-            UNUSABLE_IN_NAME.sub("_", " ".join(cell.split())).lower()[:_LONGEST_NAME].rstrip() or f"_c{position}"
+            UNUSABLE_IN_NAME.sub("_", " ".join(cell.split())).lower()[:LONGEST_COLUMN_NAME].rstrip() or f"_c{position}"
         )
         repeats = 0
         while name in names:
             repeats += 1
-            name = f"{base[: _LONGEST_NAME - 8]}_{repeats}"
+            name = f"{base[: LONGEST_COLUMN_NAME - 8]}_{repeats}"
         names[name] = None
     return list(names)
 

@@ -14,7 +14,6 @@ from workbench.hive.embedded.query.functions.logic import condition
 from workbench.hive.embedded.query.scope import Field, Scope
 from workbench.hive.embedded.query.syntax.nodes import (
     Expression,
-    Item,
     Name,
     Over,
     Query,
@@ -34,7 +33,7 @@ def enough_rows(select: Select, query: Query) -> int | None:
         return None
     if any([select.distinct, select.script, select.where, select.group, select.having, select.qualify, query.sorts]):
         return None
-    for node in walk(item.expression for item in select.items if isinstance(item, Item)):
+    for node in walk(select.shown):
         if isinstance(node, Over) or calls("aggregate", node) or calls("generator", node):
             return None
     return query.limit + query.offset

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from workbench.errors import QueryError, UsageError
 from workbench.hive.embedded.query.problems import unsupported
+from workbench.hive.embedded.query.syntax.lists import ListReader
 from workbench.hive.embedded.query.syntax.words import RESERVED
 from workbench.hive.embedded.state import Name
 from workbench.hive.lexer import Token, tokens, unescape
 from workbench.hive.types import HiveType
 
-Item = TypeVar("Item")
-
 _NO_COLUMN_TYPE = re.compile(r"\b(void|interval_\w+)\b(?!:)")
 _CLUSTER_ONLY_TYPE = re.compile(r"\buniontype\s*<|\btimestamplocaltz\b|\bwith\s+local\s+time\s+zone\b", re.IGNORECASE)
 
 
-class Cursor:
+class Cursor(ListReader):
     def __init__(self, text: str, database: str) -> None:
         self.text = text
         self.index = 0
@@ -141,19 +139,6 @@ class Cursor:
 
     def since(self, start: int) -> str:
         return self.text[start : self._tokens[self.index - 1].end]
-
-    def separated(self, read: Callable[[], Item]) -> list[Item]:
-        items = [read()]
-        while self.take(","):
-            items.append(read())
-        return items
-
-    def listed(self, read: Callable[[], Item]) -> list[Item]:
-        """`(item, item, ...)`"""
-        self.expect("(")
-        items = self.separated(read)
-        self.expect(")")
-        return items
 
     def column_names(self) -> list[str]:
         return self.listed(lambda: self.identifier("a column name"))

@@ -1,17 +1,15 @@
 """A query's tokens, and the steps of which the grammar's rules are made."""
 
 import re
-from collections.abc import Callable
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from workbench.errors import LimitError, QueryError, UsageError
 from workbench.hive.embedded.query.problems import located, unsupported
+from workbench.hive.embedded.query.syntax.lists import ListReader
 from workbench.hive.embedded.query.syntax.words import NUMBER, RESERVED
 from workbench.hive.lexer import COMMENT, HINT, QUOTED_NAME, STRING, unescape
 from workbench.hive.types import HiveType
 from workbench.limits import SQL_NESTING
-
-Read = TypeVar("Read")
 
 BRACKETS = {"(": 1, "[": 1, ")": -1, "]": -1}
 
@@ -26,7 +24,7 @@ _NAME = re.compile("[A-Z0-9][A-Z0-9_]*")
 _LOOK_AHEAD = 6
 
 
-class Reader:
+class Reader(ListReader):
     """A word is a token in upper case. Strings and quoted names keep their quotes, so they never pass for keywords."""
 
     def __init__(self, text: str) -> None:
@@ -88,18 +86,6 @@ class Reader:
     def refuse(self, what: str) -> NoReturn:
         with located(self.start):
             raise unsupported(what)
-
-    def separated(self, read: Callable[[], Read]) -> list[Read]:
-        items = [read()]
-        while self.take(","):
-            items.append(read())
-        return items
-
-    def listed(self, read: Callable[[], Read]) -> list[Read]:
-        self.expect("(")
-        items = self.separated(read)
-        self.expect(")")
-        return items
 
     def sees_name(self) -> bool:
         word = self.word()
